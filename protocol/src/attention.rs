@@ -1,0 +1,137 @@
+//! Calls to action: the things that wait for a person.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::{BlockId, CallKey, Error, limits};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum CallKind {
+    /// Answered by one of its options only.
+    Permission,
+    /// Answered by an option or by any text.
+    Question,
+}
+
+impl fmt::Display for CallKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct CallOption {
+    /// What to send as the answer.
+    pub id: String,
+    pub label: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Call {
+    pub key: CallKey,
+    pub block_id: Option<BlockId>,
+    pub kind: CallKind,
+    /// At most 200 characters.
+    pub text: String,
+    /// The whole of it, where `text` is not.
+    pub detail: Option<String>,
+    pub options: Vec<CallOption>,
+    /// The windows that should alert. Empty means all of them.
+    pub window_ids: Vec<String>,
+    pub since_ms: u64,
+    pub active: bool,
+    /// Set once `active` is false.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub outcome: Option<Outcome>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(tag = "end", rename_all = "snake_case")]
+pub enum Outcome {
+    Answered { answer: String },
+    /// The asker no longer needs it.
+    Cancelled,
+}
+
+impl Outcome {
+    pub fn allows(&self) -> bool {
+        matches!(self, Self::Answered { answer } if answer == Call::ALLOW)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+pub struct CallList {
+    /// Oldest first.
+    pub attention: Vec<Call>,
+}
+
+impl Call {
+    pub const ALLOW: &str = "allow";
+    pub const DENY: &str = "deny";
+
+    pub fn question(block_id: Option<BlockId>, whole: &str, options: Vec<CallOption>, since_ms: u64) -> Self {
+        let cut = whole.chars().nth(limits::CALL_TEXT_CHARS).is_some();
+        let text = match cut {
+            true => whole.chars().take(limits::CALL_TEXT_CHARS - 1).chain(['…']).collect(),
+            false => whole.to_owned(),
+        };
+        Self {
+            key: CallKey::random(),
+            block_id,
+            kind: CallKind::Question,
+            text,
+            detail: cut.then(|| whole.to_owned()),
+            options,
+            window_ids: Vec::new(),
+            since_ms,
+            active: true,
+            outcome: None,
+        }
+    }
+
+    pub fn permission(block_id: BlockId, whole: &str, since_ms: u64) -> Self {
+        let option = |id: &str, label: &str| CallOption { id: id.to_owned(), label: label.to_owned() };
+        let options = vec![option(Self::ALLOW, "Allow"), option(Self::DENY, "Deny")];
+        Self { kind: CallKind::Permission, ..Self::question(Some(block_id), whole, options, since_ms) }
+    }
+
+    /// Turns what a person typed into the answer that the asker gets.
+    pub fn accept(&self, typed: &str) -> Result<String, Error> {
+        let word = typed.trim();
+        let options = || self.options.iter();
+        let chosen = options().find(|o| o.id == word).or(options().find(|o| o.id.eq_ignore_ascii_case(word)));
+        match (chosen, self.kind) {
+            (Some(option), _) => Ok(option.id.clone()),
+            (None, CallKind::Question) if word.is_empty() => Err(Error::invalid("the answer is empty")),
+            (None, CallKind::Question) => Ok(typed.to_owned()),
+            (None, CallKind::Permission) => {
+                let ids: Vec<&str> = options().map(|option| option.id.as_str()).collect();
+                Err(Error::invalid(format!("a permission request is answered with {}", ids.join(" or "))))
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_text_is_cut_by_characters_and_kept_whole_in_the_detail() {
+        let whole = "é".repeat(201);
+        let call = Call::question(None, &whole, vec![], 0);
+        assert_eq!((call.text.chars().count(), call.detail), (200, Some(whole)));
+        assert_eq!(Call::question(None, &"é".repeat(200), vec![], 0).detail, None);
+    }
+
+    #[test]
+    fn a_permission_takes_only_its_options() {
+        let call = Call::permission(BlockId::random(), "run ls", 0);
+        assert_eq!(call.accept(" Allow\n").unwrap(), "allow");
+        assert!(call.accept("yes").unwrap_err().message.contains("allow or deny"));
+    }
+}

@@ -1,0 +1,158 @@
+//! Blocks: terminals and agents, as clients see them.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::{BlockId, Error, Meta, Name, limits};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Block {
+    pub blockid: BlockId,
+    pub address: String,
+    pub name: Option<Name>,
+    #[ts(type = "Record<string, unknown>")]
+    pub meta: Meta,
+    pub state: BlockState,
+    pub status: ControllerStatus,
+    pub created_ms: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum BlockState {
+    Starting,
+    /// An agent with no turn and no message pending, or a shell at its prompt.
+    Idle,
+    Working,
+    /// Waiting for a person to answer a call to action.
+    Blocked,
+    /// The model's provider is refusing requests, and the agent is retrying.
+    Limited,
+    /// An agent with no process. Its next message resumes it.
+    Asleep,
+    Exited,
+    Unknown,
+}
+
+impl fmt::Display for BlockState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum ProcStatus {
+    Init,
+    Running,
+    Done,
+}
+
+/// What a block's process is doing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct ControllerStatus {
+    pub blockid: BlockId,
+    /// Grows with every change, also across restarts of the server.
+    pub version: u64,
+    pub state: BlockState,
+    pub shellprocstatus: ProcStatus,
+    pub shellprocpid: Option<u32>,
+    /// 128 plus the signal's number after a signal. Null until the exit, or if nobody saw it.
+    pub shellprocexitcode: Option<i32>,
+    pub shellprocsignal: Option<i32>,
+    pub spawn_ts_ms: Option<u64>,
+    pub is_agent_pane: bool,
+    pub turn_active: bool,
+    /// Why the block is in this state, where that is not obvious.
+    pub reason: Option<String>,
+}
+
+impl ControllerStatus {
+    pub fn starting(blockid: BlockId, is_agent_pane: bool, version: u64) -> Self {
+        Self {
+            blockid,
+            version,
+            state: BlockState::Starting,
+            shellprocstatus: ProcStatus::Init,
+            shellprocpid: None,
+            shellprocexitcode: None,
+            shellprocsignal: None,
+            spawn_ts_ms: None,
+            is_agent_pane,
+            turn_active: false,
+            reason: None,
+        }
+    }
+}
+
+/// What `block.wait` waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum Until {
+    Idle,
+    Blocked,
+    Exit,
+}
+
+impl Until {
+    pub fn holds_in(self, state: BlockState) -> bool {
+        match self {
+            Self::Idle => matches!(state, BlockState::Idle | BlockState::Asleep),
+            Self::Blocked => state == BlockState::Blocked,
+            Self::Exit => state == BlockState::Exited,
+        }
+    }
+}
+
+impl fmt::Display for Until {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct TermSize {
+    pub rows: u16,
+    pub cols: u16,
+}
+
+impl TermSize {
+    /// The nearest size that a terminal can have.
+    pub fn clamped(self) -> Self {
+        let clamp = |axis: u16| axis.clamp(1, limits::TERMINAL_AXIS);
+        Self { rows: clamp(self.rows), cols: clamp(self.cols) }
+    }
+}
+
+impl Default for TermSize {
+    fn default() -> Self {
+        Self { rows: 25, cols: 200 }
+    }
+}
+
+/// Reads `COLSxROWS`.
+impl FromStr for TermSize {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        text.split_once(['x', 'X'])
+            .and_then(|(cols, rows)| Some(Self { cols: cols.parse().ok()?, rows: rows.parse().ok()? }))
+            .filter(|size| *size == size.clamped())
+            .ok_or_else(|| {
+                let most = limits::TERMINAL_AXIS;
+                Error::invalid(format!("a size is COLSxROWS, such as 120x40, each from 1 to {most}"))
+            })
+    }
+}
+
+/// A terminal's screen or an agent's transcript, as text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[ts(rename = "ScreenText")]
+pub struct Screen {
+    pub text: String,
+    /// Null for an agent.
+    pub termsize: Option<TermSize>,
+}

@@ -1,0 +1,30 @@
+//! Every type that crosses a troupe socket: ids, addresses, commands, events and errors.
+//!
+//! This crate does no I/O. The TypeScript in `web/src/protocol.ts` is generated from it.
+
+mod address;
+mod admin;
+mod attention;
+mod block;
+pub mod command;
+mod error;
+mod event;
+mod id;
+pub mod keeper;
+pub mod limits;
+mod message;
+pub mod meta;
+mod socket;
+mod transcript;
+
+pub use address::Address;
+pub use admin::{ActorInfo, ActorState, ServerFile, ServerStatus, SignInLink, SignedIn};
+pub use attention::{Call, CallKind, CallList, CallOption, Outcome};
+pub use block::{Block, BlockState, ControllerStatus, ProcStatus, Screen, TermSize, Until};
+pub use error::{Candidate, Error, ErrorBody, ErrorCode};
+pub use event::{Event, EventFrame, Subscription};
+pub use id::{BlockId, CallKey, Name, RequestId};
+pub use message::{MessageState, Priority, Receipt, Sender, Tier};
+pub use meta::{Controller, Meta};
+pub use socket::{AttachControl, AttachNotice, Response, SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX};
+pub use transcript::{Entry, EntryBody, TranscriptPage, TurnStatus};

@@ -1,0 +1,46 @@
+//! The limits that a client can run into. `docs/limits.md` lists them for users.
+
+/// A message is delivered whole up to this size and refused above it.
+pub const MESSAGE_BYTES: usize = 1 << 20;
+
+/// A request body or WebSocket frame: a full message in which JSON escapes every byte, and its envelope.
+pub const REQUEST_BYTES: usize = 7 << 20;
+
+/// Unfinished messages for one target. An agent works through a few a minute.
+pub const PENDING_MESSAGES_PER_TARGET: usize = 1_000;
+
+/// The bodies of all unfinished messages, which stay in memory.
+pub const PENDING_MESSAGE_BYTES: usize = 256 << 20;
+
+/// Open blocks. Linux allows 4,096 PTYs for the whole machine by default.
+pub const BLOCKS: usize = 2_000;
+
+/// A block's meta as JSON. It is sent with every listing.
+pub const META_BYTES: usize = 256 << 10;
+
+/// Open calls to action.
+pub const OPEN_CALLS: usize = 1_000;
+
+/// The part of a call's text that fits a notification. The rest is in its detail.
+pub const CALL_TEXT_CHARS: usize = 200;
+
+/// Input that waits for a terminal's program to read it.
+pub const TERMINAL_INPUT_BYTES: usize = 8 << 20;
+
+/// Rows or columns of a terminal.
+pub const TERMINAL_AXIS: u16 = 1_000;
+
+/// Lines in one read of a terminal.
+pub const SCREEN_LINES: usize = 1_000_000;
+
+/// Entries in one page of a transcript.
+pub const TRANSCRIPT_PAGE: usize = 1_000;
+
+/// Open WebSockets.
+pub const CLIENTS: usize = 4_096;
+
+/// Requests in flight on one WebSocket.
+pub const REQUESTS_PER_CLIENT: usize = 256;
+
+/// Subscriptions on one WebSocket, and scopes in one subscription.
+pub const SUBSCRIPTIONS: usize = 4_096;

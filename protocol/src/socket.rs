@@ -1,0 +1,45 @@
+//! The frames of the two WebSockets, other than events and terminal bytes.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use ts_rs::TS;
+
+use crate::{Error, TermSize};
+
+/// A browser cannot set headers on a WebSocket, so it offers two subprotocols: this one, which the
+/// server picks, and [`TOKEN_SUBPROTOCOL_PREFIX`] followed by its token.
+pub const SUBPROTOCOL: &str = "troupe";
+pub const TOKEN_SUBPROTOCOL_PREFIX: &str = "troupe.token.";
+
+/// The reply on `/ws` to `{"id", "method", "params"}`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(untagged)]
+#[ts(rename = "ResponseFrame")]
+pub enum Response {
+    Result { id: Value, result: Value },
+    Error { id: Value, error: Error },
+}
+
+/// A text frame from an attached client.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum AttachControl {
+    /// This client's size. The terminal takes it now, and again whenever this client types.
+    Resize(TermSize),
+    /// This many more bytes have been drawn. Only for clients that attached with `?ack=true`.
+    Ack(u64),
+}
+
+/// A text frame to an attached client.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum AttachNotice {
+    /// The size for which the bytes that follow were written.
+    Resize(TermSize),
+    /// The program ended, and all of its output has been sent. The socket stays open for a restart.
+    Exit { code: Option<i32> },
+    /// The block is gone. The server closes the socket next.
+    Closed {},
+    /// A frame from this client was refused.
+    Error(Error),
+}

@@ -1,0 +1,390 @@
+// Generated from protocol/ by `UPDATE_TYPES=1 cargo test -p troupe-protocol`. Do not edit.
+
+export const SUBPROTOCOL = "troupe";
+export const TOKEN_SUBPROTOCOL_PREFIX = "troupe.token.";
+
+export type ActorInfo = { address: string, kind: string, state: ActorState, restarts: number, 
+/**
+ * Messages waiting.
+ */
+mailbox: number, 
+/**
+ * How many may wait before senders are refused.
+ */
+capacity: number, handled: number, last_panic: string | null, children: Array<ActorInfo>, };
+
+export type ActorState = "running" | "stuck" | "restarting" | "failed" | "stopped";
+
+/**
+ * `agent.send`, addressed by block.
+ */
+export type AgentInput = { blockid: string, message: string, request_id?: RequestId, };
+
+/**
+ * The first answer wins. `key` may be a unique prefix.
+ */
+export type AnswerCall = { key: string, answer: string, };
+
+export type ApiError = { code: ErrorCode, 
+/**
+ * The cause, and the remedy where there is one.
+ */
+message: string, candidates?: Array<Candidate>, };
+
+/**
+ * A text frame from an attached client.
+ */
+export type AttachControl = { "resize": TermSize } | { "ack": number };
+
+/**
+ * A text frame to an attached client.
+ */
+export type AttachNotice = { "resize": TermSize } | { "exit": { code: number | null, } } | { "closed": Record<symbol, never> } | { "error": ApiError };
+
+export type Block = { blockid: BlockId, address: string, name: Name | null, meta: Record<string, unknown>, state: BlockState, status: ControllerStatus, created_ms: number, };
+
+/**
+ * A terminal or an agent.
+ */
+export type BlockId = string;
+
+export type BlockState = "starting" | "idle" | "working" | "blocked" | "limited" | "asleep" | "exited" | "unknown";
+
+export type Call = { key: CallKey, block_id: BlockId | null, kind: CallKind, 
+/**
+ * At most 200 characters.
+ */
+text: string, 
+/**
+ * The whole of it, where `text` is not.
+ */
+detail: string | null, options: Array<CallOption>, 
+/**
+ * The windows that should alert. Empty means all of them.
+ */
+window_ids: Array<string>, since_ms: number, active: boolean, 
+/**
+ * Set once `active` is false.
+ */
+outcome?: Outcome, };
+
+/**
+ * A call to action.
+ */
+export type CallKey = string;
+
+export type CallKind = "permission" | "question";
+
+export type CallList = { 
+/**
+ * Oldest first.
+ */
+attention: Array<Call>, };
+
+export type CallOption = { 
+/**
+ * What to send as the answer.
+ */
+id: string, label: string, };
+
+/**
+ * One of the blocks that an ambiguous target could mean.
+ */
+export type Candidate = { blockid: BlockId, name: Name | null, state: BlockState, };
+
+/**
+ * Answers once the block's processes are gone.
+ */
+export type CloseBlock = { blockid: string, };
+
+/**
+ * How a block's program is run.
+ */
+export type Controller = "shell" | "cmd" | "persistent";
+
+/**
+ * What a block's process is doing.
+ */
+export type ControllerStatus = { blockid: BlockId, 
+/**
+ * Grows with every change, also across restarts of the server.
+ */
+version: number, state: BlockState, shellprocstatus: ProcStatus, shellprocpid: number | null, 
+/**
+ * 128 plus the signal's number after a signal. Null until the exit, or if nobody saw it.
+ */
+shellprocexitcode: number | null, shellprocsignal: number | null, spawn_ts_ms: number | null, is_agent_pane: boolean, turn_active: boolean, 
+/**
+ * Why the block is in this state, where that is not obvious.
+ */
+reason: string | null, };
+
+/**
+ * A fault drill: a real panic inside the actor's handler. Answers once the panic is counted.
+ */
+export type CrashActor = { address: string, };
+
+export type CreateSignInLink = Record<symbol, never>;
+
+/**
+ * The result of a command that has nothing to report.
+ */
+export type Done = Record<string, never>;
+
+export type Entry = { 
+/**
+ * Its place in the transcript. It grows, but not by one.
+ */
+position: number, ts_ms: number, } & ({ "type": "user", request_id: RequestId, from: Sender, text: string, } | { "type": "text", text: string, } | { "type": "thinking", text: string, } | { "type": "tool_call", id: string, name: string, input: JsonValue, } | { "type": "tool_result", id: string, output: string, is_error: boolean, } | { "type": "permission", key: CallKey, text: string, answer: string | null, } | { "type": "usage", input_tokens: number, output_tokens: number, } | { "type": "system", text: string, raw?: JsonValue, } | { "type": "result", status: TurnStatus, is_error: boolean, text: string, });
+
+/**
+ * The body of every HTTP response that is not a success.
+ */
+export type ErrorBody = { error: ApiError, };
+
+/**
+ * What went wrong, for programs. Each code has one HTTP status.
+ */
+export type ErrorCode = "invalid" | "unauthorized" | "forbidden" | "not_found" | "method_not_allowed" | "ambiguous" | "conflict" | "already_exited" | "too_large" | "unsupported" | "busy" | "internal" | "unavailable";
+
+/**
+ * An event as `/ws` sends it.
+ */
+export type EventFrame = { 
+/**
+ * Grows by one with each event, and jumps when the server restarts.
+ */
+seq: number, scopes: Array<string>, } & ({ "event": "block.changed", "data": Block } | { "event": "block.closed", "data": { blockid: BlockId, } } | { "event": "controllerstatus", "data": ControllerStatus } | { "event": "userattention", "data": Call } | { "event": "message", "data": Receipt } | { "event": "agent-message-accepted", "data": { block_id: BlockId, message_id: RequestId, } } | { "event": "transcript.entry", "data": { blockid: BlockId, entry: Entry, } } | { "event": "transcript.delta", "data": { blockid: BlockId, text: string, } } | { "event": "gap", "data": { reason: string, } });
+
+export type GetBlock = { blockid: string, };
+
+/**
+ * With `wait`, answers once the call has ended.
+ */
+export type GetCall = { key: string, wait?: boolean, };
+
+/**
+ * With `wait`, answers once the message has reached that state or can go no further.
+ */
+export type GetMessage = { request_id: RequestId, wait?: MessageState, };
+
+export type GetServer = Record<symbol, never>;
+
+/**
+ * Ends an agent's turn, or sends Ctrl-C to a terminal.
+ */
+export type InterruptBlock = { blockid: string, };
+
+export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
+
+export type ListActors = Record<symbol, never>;
+
+/**
+ * Oldest first.
+ */
+export type ListBlocks = Record<symbol, never>;
+
+export type ListCalls = Record<symbol, never>;
+
+/**
+ * A message only ever moves down this list.
+ */
+export type MessageState = "held" | "delivered" | "accepted" | "answered" | "failed";
+
+/**
+ * What people and agents call a block. Letter case does not matter when it is looked up.
+ */
+export type Name = string;
+
+/**
+ * Opens a terminal or an agent.
+ */
+export type OpenBlock = { name?: Name, meta: Record<string, unknown>, termsize?: TermSize, 
+/**
+ * The caller's environment. Without it the block gets the login shell's. It is never returned.
+ */
+env?: { [key in string]: string }, };
+
+/**
+ * Puts a question to the person.
+ */
+export type OpenCall = { text: string, options?: Array<string>, };
+
+export type Outcome = { "end": "answered", answer: string, } | { "end": "cancelled" };
+
+export type Priority = "low" | "normal" | "high" | "urgent";
+
+export type ProcStatus = "init" | "running" | "done";
+
+/**
+ * A terminal's screen, or its last `lines` lines with history, or an agent's transcript.
+ */
+export type ReadScreen = { blockid: string, lines?: number, };
+
+/**
+ * The newest entries, or those above `before`.
+ */
+export type ReadTranscript = { blockid: string, before?: number, limit?: number, };
+
+export type Receipt = { request_id: RequestId, state: MessageState, 
+/**
+ * Null for a message to the person.
+ */
+block_id: BlockId | null, from: Sender, sent_ms: number, 
+/**
+ * Why it is held, or why it failed.
+ */
+reason?: string, 
+/**
+ * The final text of the turn that took it.
+ */
+answer?: string, };
+
+/**
+ * A message. The sender may choose it, so that a retry is harmless.
+ */
+export type RequestId = string;
+
+/**
+ * The reply on `/ws` to `{"id", "method", "params"}`.
+ */
+export type ResponseFrame = { id: JsonValue, result: JsonValue, } | { id: JsonValue, error: ApiError, };
+
+/**
+ * Answers once the actor runs again.
+ */
+export type RestartActor = { address: string, };
+
+/**
+ * Replaces the server with the binary now at its path. Blocks keep running.
+ */
+export type RestartServer = Record<symbol, never>;
+
+/**
+ * Makes sure that a block's program runs.
+ */
+export type ResyncBlock = { blockid: string, 
+/**
+ * Replace it even if it is running.
+ */
+forcerestart?: boolean, 
+/**
+ * Run it again if it has exited, which is the default. False makes that `already_exited`.
+ */
+respawn_if_done?: boolean, };
+
+/**
+ * A terminal's screen or an agent's transcript, as text.
+ */
+export type ScreenText = { text: string, 
+/**
+ * Null for an agent.
+ */
+termsize: TermSize | null, };
+
+/**
+ * Raw input for a terminal: a new size, then bytes (`inputdata64`) or `text`, then a signal.
+ */
+export type SendInput = { blockid: string, inputdata64?: string, text?: string, signame?: string, termsize?: TermSize, };
+
+/**
+ * Stores a message and answers once it is on disk.
+ */
+export type SendMessage = { address: string, message: string, request_id?: RequestId, priority?: Priority, tier?: Tier, 
+/**
+ * Wait for a turn that takes no other message, so that the answer is to this one alone.
+ */
+own_turn?: boolean, };
+
+/**
+ * Who sent a message. The token decides this; the request cannot.
+ */
+export type Sender = { "kind": "operator" } | { "kind": "block", blockid: BlockId, name: Name | null, };
+
+export type ServerStatus = { version: string, url: string, pid: number, keeper_pid: number, started_ms: number, };
+
+/**
+ * The body of `POST /api/v1/signin`, the one request that needs no token.
+ */
+export type SignIn = { code: string, };
+
+export type SignInLink = { 
+/**
+ * The page, with a one-time code in its fragment: `#code=…`.
+ */
+url: string, expires_ms: number, };
+
+export type SignedIn = { token: string, };
+
+/**
+ * Stops every block, and then the server.
+ */
+export type StopServer = Record<symbol, never>;
+
+/**
+ * The parameters of `eventsub` and `eventunsub`.
+ */
+export type Subscription = { event: string, 
+/**
+ * Split on `:`. `*` matches one part and `**` the rest. None means all.
+ */
+scopes?: Array<string>, allscopes?: boolean, };
+
+export type TermSize = { rows: number, cols: number, };
+
+/**
+ * How much care the sender asks the receiver to take.
+ */
+export type Tier = "info" | "coord" | "sensitive";
+
+export type TranscriptPage = { 
+/**
+ * Oldest first.
+ */
+entries: Array<Entry>, 
+/**
+ * Pass this as `before` for the page above. Null at the top.
+ */
+before: number | null, };
+
+export type TurnStatus = "completed" | "failed" | "aborted";
+
+/**
+ * What `block.wait` waits for.
+ */
+export type Until = "idle" | "blocked" | "exit";
+
+/**
+ * Renames a block or merges into its meta, where null removes a key. Meta applies at the next start.
+ */
+export type UpdateBlock = { blockid: string, name?: Name, meta?: Record<string, unknown>, };
+
+export type WaitBlock = { blockid: string, until: Until, };
+
+export type Methods = {
+  "block.open": { params: OpenBlock, result: Block },
+  "block.list": { params: ListBlocks, result: Array<Block> },
+  "block.get": { params: GetBlock, result: Block },
+  "block.update": { params: UpdateBlock, result: Block },
+  "block.close": { params: CloseBlock, result: Done },
+  "block.wait": { params: WaitBlock, result: Block },
+  "block.screen": { params: ReadScreen, result: ScreenText },
+  "block.transcript": { params: ReadTranscript, result: TranscriptPage },
+  "block.interrupt": { params: InterruptBlock, result: Done },
+  "controllerinput": { params: SendInput, result: Done },
+  "controllerresync": { params: ResyncBlock, result: Block },
+  "agent.send": { params: SendMessage, result: Receipt },
+  "agentinput": { params: AgentInput, result: Receipt },
+  "message.get": { params: GetMessage, result: Receipt },
+  "notify.attention": { params: ListCalls, result: CallList },
+  "attention.open": { params: OpenCall, result: Call },
+  "attention.get": { params: GetCall, result: Call },
+  "attention.answer": { params: AnswerCall, result: Call },
+  "admin.actors": { params: ListActors, result: ActorInfo },
+  "admin.restart": { params: RestartActor, result: ActorInfo },
+  "admin.crash": { params: CrashActor, result: ActorInfo },
+  "admin.signin": { params: CreateSignInLink, result: SignInLink },
+  "server.status": { params: GetServer, result: ServerStatus },
+  "server.restart": { params: RestartServer, result: Done },
+  "server.stop": { params: StopServer, result: Done },
+};
