@@ -1,0 +1,82 @@
+// What a signed-in page holds: its connection, the roster, and which block it shows.
+
+import type { Auth, Credentials } from "../net/auth";
+import { Client } from "../net/client";
+import type { BlockId } from "../protocol";
+import { Mirror } from "./mirror";
+import { blocksByUrgency, findBlock, rosterSource, type Roster } from "./roster";
+import { readSaved, save } from "./saved";
+import { Store } from "./store";
+
+const SHOWN_KEY = "troupe.shown";
+
+/** A new shell's size until its pane attaches and gives it the real one. */
+const OPENING_SIZE = { rows: 24, cols: 80 };
+
+export class Session {
+  readonly client: Client;
+  readonly roster: Mirror<Roster>;
+  /** Null only when there is no block. It stays put when the list reorders. */
+  readonly shown = new Store<BlockId | null>(null);
+  /** Why the person's last action failed. */
+  readonly failure = new Store<string | null>(null);
+  /** The block last chosen, which may not be listed yet. */
+  private wanted: BlockId = readSaved("sessionStorage", SHOWN_KEY);
+  private readonly stopRoster: () => void;
+
+  constructor(
+    auth: Auth,
+    readonly credentials: Credentials,
+  ) {
+    this.client = new Client(credentials.token, () => void auth.verify(credentials));
+    this.roster = new Mirror(this.client, rosterSource);
+    this.stopRoster = this.roster.start();
+    let arriving = credentials.fresh;
+    this.roster.state.watch((roster) => {
+      if (!roster) return;
+      if (arriving && roster.blocks.length === 0) this.openShell();
+      arriving = false;
+      this.settleShown();
+    });
+  }
+
+  show(id: BlockId): void {
+    this.wanted = id;
+    this.settleShown();
+  }
+
+  openShell(): void {
+    const opening = this.client.request("block.open", {
+      meta: { controller: "shell" },
+      termsize: OPENING_SIZE,
+    });
+    void this.attempt(opening.then((block) => this.show(block.blockid)));
+  }
+
+  /** Waits for something that the person asked for, and tells them if it fails. True if it worked. */
+  async attempt(action: Promise<unknown>): Promise<boolean> {
+    this.failure.set(null);
+    try {
+      await action;
+      return true;
+    } catch (error) {
+      this.failure.set(error instanceof Error ? error.message : String(error));
+      return false;
+    }
+  }
+
+  close(): void {
+    this.stopRoster();
+    this.client.close();
+  }
+
+  private settleShown(): void {
+    const roster = this.roster.state.value;
+    if (!roster) return;
+    const block =
+      findBlock(roster, this.wanted) ?? findBlock(roster, this.shown.value) ?? blocksByUrgency(roster)[0];
+    const id = block?.blockid ?? null;
+    if (id !== this.shown.value) save("sessionStorage", SHOWN_KEY, id ?? "");
+    this.shown.set(id);
+  }
+}

@@ -1,0 +1,123 @@
+// Joins an xterm.js terminal to a block: bytes both ways, flow control, and who sets the size.
+
+import type { Terminal } from "@xterm/xterm";
+import type { Link } from "../net/client";
+import { Socket } from "../net/socket";
+import type { AttachControl, AttachNotice, BlockId, TermSize } from "../protocol";
+import { Store } from "../state/store";
+
+/** Well under the 1 MiB that the server sends unacknowledged, so a remainder never stalls it. */
+const ACK_BYTES = 64 << 10;
+/** A paste goes in frames of this size, far below the server's limit on one. */
+const INPUT_FRAME_BYTES = 64 << 10;
+/** What is typed while a pane first connects. After a loss nothing is kept: the screen may have changed. */
+const MOST_EARLY_BYTES = 4 << 10;
+
+/** What belongs to one connection. xterm.js may still be drawing its bytes when the next one opens. */
+interface Connection {
+  painted: boolean;
+  unacknowledged: number;
+  /** Whether the server knows this client's size, to go back to when it types. */
+  sized: boolean;
+}
+
+export class Attachment {
+  readonly link = new Store<Link>("connecting");
+  private readonly socket: Socket;
+  private connection: Connection = { painted: false, unacknowledged: 0, sized: false };
+  /** The pane's size when the server last heard of it. */
+  private announced: TermSize | null = null;
+  private early: number[] = [];
+
+  constructor(
+    private readonly terminal: Terminal,
+    token: string,
+    blockid: BlockId,
+    private size: TermSize,
+    private readonly onRefusal: (message: string) => void,
+  ) {
+    let offered: TermSize | null = null;
+    this.socket = new Socket(token, {
+      path: () => {
+        // A forgotten tab that reconnects must not take the size from whoever is typing.
+        offered = this.announced === this.size ? null : this.size;
+        const size = offered ? `&rows=${offered.rows}&cols=${offered.cols}` : "";
+        return `/api/v1/blocks/${blockid}/attach?ack=true${size}`;
+      },
+      opened: () => {
+        this.connection = { painted: false, unacknowledged: 0, sized: offered !== null };
+        this.announced = offered ?? this.announced;
+        if (this.announced !== this.size) this.announceSize();
+        this.link.set("open");
+        this.type(Uint8Array.from(this.early.splice(0)));
+      },
+      received: (frame) => {
+        if (typeof frame === "string") this.notice(JSON.parse(frame) as AttachNotice);
+        else this.draw(new Uint8Array(frame));
+      },
+      lost: () => {
+        this.early = [];
+        this.link.set("reconnecting");
+      },
+    });
+    terminal.onData((text) => this.type(new TextEncoder().encode(text)));
+    terminal.onBinary((text) => this.type(Uint8Array.from(text, (byte) => byte.charCodeAt(0))));
+    this.socket.connect();
+  }
+
+  /** Asks for the size that fits the pane. The terminal changes when the server says so. */
+  fit(size: TermSize): void {
+    if (size.rows === this.size.rows && size.cols === this.size.cols) return;
+    this.size = size;
+    this.announceSize();
+  }
+
+  close(): void {
+    this.socket.close();
+  }
+
+  private type(bytes: Uint8Array<ArrayBuffer>): void {
+    if (this.link.value === "connecting") {
+      if (this.early.length + bytes.length <= MOST_EARLY_BYTES) this.early.push(...bytes);
+      return;
+    }
+    for (let start = 0; start < bytes.length; start += INPUT_FRAME_BYTES) {
+      if (!this.connection.sized) this.announceSize();
+      this.socket.send(bytes.subarray(start, start + INPUT_FRAME_BYTES));
+    }
+  }
+
+  private draw(bytes: Uint8Array): void {
+    const connection = this.connection;
+    if (!connection.painted) this.inOrder(() => this.terminal.reset());
+    connection.painted = true;
+    this.terminal.write(bytes, () => {
+      connection.unacknowledged += bytes.length;
+      if (connection !== this.connection || connection.unacknowledged < ACK_BYTES) return;
+      this.control({ ack: connection.unacknowledged });
+      connection.unacknowledged = 0;
+    });
+  }
+
+  /** An exit needs nothing here: the block's status shows it. */
+  private notice(notice: AttachNotice): void {
+    if ("resize" in notice) this.inOrder(() => this.terminal.resize(notice.resize.cols, notice.resize.rows));
+    else if ("closed" in notice) this.close();
+    else if ("error" in notice) this.onRefusal(notice.error.message);
+  }
+
+  private announceSize(): void {
+    if (!this.control({ resize: this.size })) return;
+    this.announced = this.size;
+    this.connection.sized = true;
+  }
+
+  /** xterm.js parses later than it is written to. This runs between the writes before and after it. */
+  private inOrder(action: () => void): void {
+    this.terminal.write("", action);
+  }
+
+  private control(frame: AttachControl): boolean {
+    return this.socket.send(JSON.stringify(frame));
+  }
+}

@@ -1,0 +1,51 @@
+// One call to action: who asks, the whole of what they ask, and the ways to answer.
+
+import type { VNode } from "preact";
+import type { Block, BlockId, Call } from "../protocol";
+import type { Session } from "../state/session";
+import { nameOf } from "./labels";
+import { TextForm } from "./TextForm";
+
+interface Props {
+  session: Session;
+  call: Call;
+  /** Left out beside the asker's own transcript, and for a call from outside any block. */
+  asker?: Block;
+  onShow?: (id: BlockId) => void;
+}
+
+export function CallCard({ session, call, asker, onShow }: Props): VNode {
+  const answer = (text: string): Promise<boolean> =>
+    session.attempt(session.client.request("attention.answer", { key: call.key, answer: text }));
+  const choose = (click: MouseEvent, id: string): void => {
+    // The next card slides under the pointer, and the second half of a double click must not answer it.
+    if (click.detail < 2) void answer(id);
+  };
+  const kind = call.kind === "permission" ? "Permission" : "Question";
+  return (
+    <article class={`call ${call.kind}`} aria-label={kind}>
+      <header>
+        <strong>{kind}</strong>
+        {asker && (
+          <button class="link" onClick={() => onShow?.(asker.blockid)}>
+            {nameOf(asker)}
+          </button>
+        )}
+        <time>{new Date(call.since_ms).toLocaleTimeString([], { timeStyle: "short" })}</time>
+      </header>
+      <p class="detail">{call.detail ?? call.text}</p>
+      {call.options.length > 0 && (
+        <div class="options">
+          {call.options.map((option) => (
+            <button key={option.id} onClick={(click) => choose(click, option.id)}>
+              {option.label}
+            </button>
+          ))}
+        </div>
+      )}
+      {call.kind === "question" && (
+        <TextForm draftKey={call.key} label="Your answer" verb="Answer" onSubmit={answer} />
+      )}
+    </article>
+  );
+}
