@@ -34,7 +34,7 @@ export class Session {
     let arriving = credentials.fresh;
     this.roster.state.watch((roster) => {
       if (!roster) return;
-      if (arriving && roster.blocks.length === 0) this.openShell();
+      if (arriving && roster.blocks.length === 0) void this.openShell();
       arriving = false;
       this.settleShown();
     });
@@ -45,12 +45,12 @@ export class Session {
     this.settleShown();
   }
 
-  openShell(): void {
+  openShell(): Promise<boolean> {
     const opening = this.client.request("block.open", {
       meta: { controller: "shell" },
       termsize: OPENING_SIZE,
     });
-    void this.attempt(opening.then((block) => this.show(block.blockid)));
+    return this.attempt(opening.then((block) => this.show(block.blockid)));
   }
 
   /** Waits for something that the person asked for, and tells them if it fails. True if it worked. */

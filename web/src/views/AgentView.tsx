@@ -81,6 +81,11 @@ export function AgentView({
           verb="Send"
           onSubmit={(text) => session.attempt(outbox.send(text))}
         />
+        {block.status.turn_active && (
+          <button onClick={() => void session.attempt(client.request("block.interrupt", { blockid }))}>
+            Interrupt
+          </button>
+        )}
       </div>
     </div>
   );

@@ -38,11 +38,6 @@ export function Pane({ session, block, calls, waitingElsewhere, onList }: Props)
             Restart
           </button>
         )}
-        {status.is_agent_pane && status.turn_active && (
-          <button onClick={() => void session.attempt(client.request("block.interrupt", { blockid }))}>
-            Interrupt
-          </button>
-        )}
         <CloseButton session={session} block={block} />
       </header>
       {status.is_agent_pane ? (

@@ -29,19 +29,23 @@ export function Workspace({ session }: { session: Session }): VNode {
     document.title = calls.length > 0 ? `(${calls.length}) troupe` : "troupe";
   }, [calls.length]);
 
-  useLayoutEffect(() => {
+  const focusPlace = (): void => {
     if (place.on === "list") sidebar.current?.querySelector<HTMLElement>("[aria-current=true]")?.focus();
     else main.current?.querySelector<HTMLElement>(".xterm textarea, .composer textarea")?.focus();
-  }, [place, shownId]);
+  };
+  useLayoutEffect(focusPlace, [place]);
+  useLayoutEffect(() => {
+    // A pane that appears by itself must not take the rest of an answer that is being typed.
+    if (!document.activeElement?.closest(".inbox")) focusPlace();
+  }, [shownId]);
 
   const toList = (): void => setPlace({ on: "list" });
   const show = (id: BlockId): void => {
     session.show(id);
     setPlace({ on: "pane" });
   };
-  const openShell = (): void => {
-    session.openShell();
-    setPlace({ on: "pane" });
+  const openShell = async (): Promise<void> => {
+    if (await session.openShell()) setPlace({ on: "pane" });
   };
   // A terminal takes Tab for itself. Ctrl+comma is the way out, as terminals have no code for it.
   const onKey = (event: KeyboardEvent): void => {
@@ -57,7 +61,7 @@ export function Workspace({ session }: { session: Session }): VNode {
         <header class="bar">
           <img src="/assets/icon.svg" alt="" width={22} height={22} />
           <h1>troupe</h1>
-          <button onClick={openShell}>New shell</button>
+          <button onClick={() => void openShell()}>New shell</button>
         </header>
         <section class="inbox" aria-label="Waiting for you" aria-live="polite">
           {inbox.length > 0 && <h2>Waiting for you · {inbox.length}</h2>}
