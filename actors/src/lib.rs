@@ -1,0 +1,28 @@
+//! The troupe runtime: a tree of supervised actors, with no HTTP in it.
+//!
+//! [`Runtime`] starts the tree and runs [`commands`] against it. Each line of `troupe tree` has a
+//! folder here: `store`, `bus`, `access`, `registry`, `block`, `messaging`, `attention` and `client`.
+//! Below them, [`kernel`] supervises actors and [`process`] handles processes.
+
+mod access;
+mod attention;
+pub mod block;
+mod bus;
+pub mod client;
+pub mod commands;
+pub mod kernel;
+mod messaging;
+pub mod process;
+mod registry;
+mod runtime;
+mod settings;
+mod store;
+
+pub use access::{Caller, new_secret};
+pub use runtime::{Runtime, Threads};
+pub use settings::{Provider, Settings};
+
+/// Milliseconds since 1970.
+pub fn now_ms() -> u64 {
+    std::time::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64)
+}

@@ -52,7 +52,9 @@ pub struct Call {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(tag = "end", rename_all = "snake_case")]
 pub enum Outcome {
-    Answered { answer: String },
+    Answered {
+        answer: String,
+    },
     /// The asker no longer needs it.
     Cancelled,
 }

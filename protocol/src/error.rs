@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{BlockId, BlockState, Name};
+use crate::{BlockId, BlockState, Name, limits};
 
 /// What went wrong, for programs. Each code has one HTTP status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -71,6 +71,14 @@ impl Error {
 
     pub fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorCode::Invalid, message)
+    }
+
+    pub fn message_too_large() -> Self {
+        let most = limits::MESSAGE_BYTES >> 20;
+        Self::new(
+            ErrorCode::TooLarge,
+            format!("the text is over the limit of {most} MiB; put it in a file and send the path"),
+        )
     }
 
     pub fn not_found(message: impl Into<String>) -> Self {

@@ -39,12 +39,14 @@ pub enum Request {
     Wait { block: BlockId, spawn: u64 },
     /// Queues a frame for a piped child's stdin, whole, unless that `number` was queued before.
     Write { block: BlockId, spawn: u64, number: u64, frame: String },
-    /// Forgets an exited child and closes its descriptors.
+    /// Closes an exited child's descriptors. It is no longer there to adopt.
     Release { block: BlockId, spawn: u64 },
+    /// Drops all that the keeper knows of a closed block.
+    Forget { block: BlockId },
     /// Ends the block's processes. Replies once they are gone.
     End { block: BlockId, reach: Reach },
-    /// Replaces the server. Replies once the new one is serving.
-    Restart,
+    /// Replaces the server. With `wait`, replies once the new one is serving.
+    Restart { wait: bool },
     /// Ends everything. With `wait`, replies once nothing is left.
     Stop { wait: bool },
 }

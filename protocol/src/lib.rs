@@ -15,6 +15,7 @@ pub mod limits;
 mod message;
 pub mod meta;
 mod socket;
+pub mod text;
 mod transcript;
 
 pub use address::Address;
@@ -24,7 +25,7 @@ pub use block::{Block, BlockState, ControllerStatus, ProcStatus, Screen, TermSiz
 pub use error::{Candidate, Error, ErrorBody, ErrorCode};
 pub use event::{Event, EventFrame, Subscription};
 pub use id::{BlockId, CallKey, Name, RequestId};
-pub use message::{MessageState, Priority, Receipt, Sender, Tier};
+pub use message::{MessageState, ON_ITS_WAY, Priority, Receipt, Sender, Tier};
 pub use meta::{Controller, Meta};
 pub use socket::{AttachControl, AttachNotice, Response, SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX};
 pub use transcript::{Entry, EntryBody, TranscriptPage, TurnStatus};

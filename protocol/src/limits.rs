@@ -24,6 +24,9 @@ pub const OPEN_CALLS: usize = 1_000;
 /// The part of a call's text that fits a notification. The rest is in its detail.
 pub const CALL_TEXT_CHARS: usize = 200;
 
+/// The options of one call.
+pub const CALL_OPTIONS: usize = 32;
+
 /// Input that waits for a terminal's program to read it.
 pub const TERMINAL_INPUT_BYTES: usize = 8 << 20;
 

@@ -7,6 +7,9 @@ use ts_rs::TS;
 
 use crate::{BlockId, Name, RequestId};
 
+/// The reason of a held message that nothing holds back.
+pub const ON_ITS_WAY: &str = "it is on its way";
+
 /// A message only ever moves down this list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]

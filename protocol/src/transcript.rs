@@ -20,14 +20,37 @@ pub struct Entry {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum EntryBody {
-    User { request_id: RequestId, from: Sender, text: String },
-    Text { text: String },
-    Thinking { text: String },
-    ToolCall { id: String, name: String, input: Value },
-    ToolResult { id: String, output: String, is_error: bool },
+    User {
+        request_id: RequestId,
+        from: Sender,
+        text: String,
+    },
+    Text {
+        text: String,
+    },
+    Thinking {
+        text: String,
+    },
+    ToolCall {
+        id: String,
+        name: String,
+        input: Value,
+    },
+    ToolResult {
+        id: String,
+        output: String,
+        is_error: bool,
+    },
     /// Written when a call to action ends. `answer` is null if it was cancelled.
-    Permission { key: CallKey, text: String, answer: Option<String> },
-    Usage { input_tokens: u64, output_tokens: u64 },
+    Permission {
+        key: CallKey,
+        text: String,
+        answer: Option<String>,
+    },
+    Usage {
+        input_tokens: u64,
+        output_tokens: u64,
+    },
     /// A note of ours, or a frame that we do not know, kept in `raw`.
     System {
         text: String,
@@ -36,7 +59,11 @@ pub enum EntryBody {
         raw: Option<Value>,
     },
     /// The end of a turn: its final text, or what went wrong.
-    Result { status: TurnStatus, is_error: bool, text: String },
+    Result {
+        status: TurnStatus,
+        is_error: bool,
+        text: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]

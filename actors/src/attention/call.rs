@@ -1,0 +1,232 @@
+//! One call to action. Its actor announces it once it is stored, and announces its end by stopping.
+//!
+//! The phase is kept outside the actor, so a crash neither repeats nor skips an announcement, and
+//! those who wait for the outcome do not notice it.
+
+use std::sync::Arc;
+
+use actix::prelude::*;
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+use troupe_protocol::{Address, BlockId, Call, CallKey, Error, ErrorCode, Event, Outcome};
+
+use crate::kernel::{Escalation, Kept, MailError, Mailbox, Supervised};
+use crate::runtime::Services;
+use crate::store::{Batch, Table};
+
+pub(super) const OPEN: Table<Stored> = Table::new("call");
+
+/// Kept so that an asker who was down learns the outcome, and a late answer is told that it is late.
+pub(super) const ENDED: Table<Call> = Table::new("call-ended");
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lifetime {
+    /// Its asker outlives the server.
+    Durable,
+    /// Its asker is a request, which does not.
+    ThisRun,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Stored {
+    pub call: Call,
+    pub lifetime: Lifetime,
+}
+
+#[derive(Clone)]
+pub(super) enum Phase {
+    Storing,
+    /// It could not be stored, and was never announced.
+    Refused(Error),
+    Open,
+    Ending(Outcome),
+    Ended(Outcome),
+}
+
+#[derive(Clone)]
+pub struct CallHandle {
+    stored: Arc<Stored>,
+    phase: watch::Receiver<Phase>,
+    /// None for a call that had ended when it was looked up.
+    actor: Option<Mailbox<CallActor>>,
+}
+
+impl CallHandle {
+    pub(super) fn start(
+        services: &Arc<Services>,
+        stored: Stored,
+        phase: Phase,
+        escalate: Escalation,
+    ) -> Self {
+        let (actor, inbox) = Mailbox::new(services.attention.node(), Address::of_call(stored.call.key));
+        let (sender, phase) = watch::channel(phase);
+        let stored = Arc::new(stored);
+        let state = State { services: services.clone(), stored: stored.clone(), phase: sender };
+        inbox.start(&services.threads.control, state, escalate);
+        Self { stored, phase, actor: Some(actor) }
+    }
+
+    pub(super) fn of_ended(call: Call) -> Self {
+        let (_, phase) = watch::channel(Phase::Ended(call.outcome.clone().unwrap_or(Outcome::Cancelled)));
+        Self { stored: Arc::new(Stored { call, lifetime: Lifetime::Durable }), phase, actor: None }
+    }
+
+    pub fn key(&self) -> CallKey {
+        self.stored.call.key
+    }
+
+    pub fn block_id(&self) -> Option<BlockId> {
+        self.stored.call.block_id
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        matches!(*self.phase.borrow(), Phase::Open)
+    }
+
+    pub(super) fn is_over(&self) -> bool {
+        matches!(*self.phase.borrow(), Phase::Refused(_) | Phase::Ended(_))
+    }
+
+    pub fn describe(&self) -> Call {
+        match &*self.phase.borrow() {
+            Phase::Ended(outcome) => ended(&self.stored.call, outcome),
+            _ => self.stored.call.clone(),
+        }
+    }
+
+    /// Waits until the call is on disk and in the list.
+    pub async fn listed(&self) -> Result<(), Error> {
+        self.until(|phase| (!matches!(phase, Phase::Storing)).then_some(())).await
+    }
+
+    pub async fn outcome(&self) -> Result<Outcome, Error> {
+        self.until(|phase| if let Phase::Ended(outcome) = phase { Some(outcome.clone()) } else { None }).await
+    }
+
+    /// Ends the call, unless something else ended it first. The future only reports which.
+    pub fn settle(&self, outcome: Outcome) -> impl Future<Output = Result<(), Error>> + use<> {
+        let asked = self.actor.as_ref().map(|actor| actor.insist(Settle(outcome)));
+        let call = self.clone();
+        async move {
+            let won = match asked {
+                Some(asked) => asked.await.or_else(|error| match error {
+                    MailError::Stopped(_) => Ok(false),
+                    other => Err(other),
+                })?,
+                None => false,
+            };
+            let late = match call.outcome().await? {
+                _ if won => return Ok(()),
+                Outcome::Answered { answer } => format!("this call was already answered with {answer:?}"),
+                Outcome::Cancelled => "this call was cancelled; its asker no longer waits".to_owned(),
+            };
+            Err(Error::new(ErrorCode::Conflict, late))
+        }
+    }
+
+    async fn until<T>(&self, found: impl Fn(&Phase) -> Option<T>) -> Result<T, Error> {
+        let mut phase = self.phase.clone();
+        loop {
+            match &*phase.borrow_and_update() {
+                Phase::Refused(error) => return Err(error.clone()),
+                now => {
+                    if let Some(found) = found(now) {
+                        return Ok(found);
+                    }
+                }
+            }
+            phase
+                .changed()
+                .await
+                .map_err(|_| MailError::Stopped(Address::of_call(self.key()).to_string()))?;
+        }
+    }
+}
+
+fn ended(call: &Call, outcome: &Outcome) -> Call {
+    Call { active: false, outcome: Some(outcome.clone()), ..call.clone() }
+}
+
+struct State {
+    services: Arc<Services>,
+    stored: Arc<Stored>,
+    phase: watch::Sender<Phase>,
+}
+
+struct CallActor {
+    state: Kept<Self>,
+}
+
+impl CallActor {
+    /// Does what the phase leaves undone. No mail is handled meanwhile.
+    fn advance(&mut self, ctx: &mut Context<Self>) {
+        let State { services, stored, phase } = &*self.state;
+        let key = stored.call.key;
+        let (batch, next) = match phase.borrow().clone() {
+            Phase::Open => return,
+            Phase::Refused(_) | Phase::Ended(_) => return ctx.stop(),
+            Phase::Storing => (Batch::default().put(OPEN, key, stored), Phase::Open),
+            Phase::Ending(outcome) => {
+                let batch =
+                    Batch::default().remove(OPEN, key).put(ENDED, key, &ended(&stored.call, &outcome));
+                (batch, Phase::Ended(outcome))
+            }
+        };
+        ctx.wait(services.store.commit(batch).into_actor(self).map(|committed, this, ctx| {
+            let State { services, stored, phase } = &*this.state;
+            // An answer that cannot be stored still reaches its asker.
+            phase.send_replace(match (next, committed) {
+                (Phase::Open, Err(error)) => Phase::Refused(error),
+                (Phase::Open, Ok(())) => {
+                    services.bus.publish(Event::UserAttention(stored.call.clone()));
+                    Phase::Open
+                }
+                (ended, _) => ended,
+            });
+            this.advance(ctx);
+        }));
+    }
+}
+
+impl Supervised for CallActor {
+    const KIND: &'static str = "call";
+    const MAILBOX: usize = 64;
+    type Kept = State;
+
+    fn incarnate(state: Kept<Self>) -> Result<Self, Error> {
+        Ok(Self { state })
+    }
+}
+
+impl Actor for CallActor {
+    type Context = Context<Self>;
+
+    fn started(&mut self, ctx: &mut Context<Self>) {
+        self.advance(ctx);
+    }
+
+    fn stopped(&mut self, _: &mut Context<Self>) {
+        if let Phase::Ended(outcome) = &*self.state.phase.borrow() {
+            self.state.services.bus.publish(Event::UserAttention(ended(&self.state.stored.call, outcome)));
+        }
+    }
+}
+
+/// Replies whether this was the first outcome.
+#[derive(Clone, Message)]
+#[rtype(result = "bool")]
+struct Settle(Outcome);
+
+impl Handler<Settle> for CallActor {
+    type Result = bool;
+
+    fn handle(&mut self, Settle(outcome): Settle, ctx: &mut Context<Self>) -> bool {
+        let first = matches!(*self.state.phase.borrow(), Phase::Open);
+        if first {
+            self.state.phase.send_replace(Phase::Ending(outcome));
+            self.advance(ctx);
+        }
+        first
+    }
+}

@@ -1,0 +1,150 @@
+//! The `attention` actor: the list of what waits for a person. Each call has an actor of its own.
+
+mod call;
+
+use std::sync::Arc;
+
+use actix::prelude::*;
+use troupe_protocol::{BlockId, Call, CallKey, Error, ErrorCode, Outcome, limits};
+
+use crate::kernel::{Escalation, Kept, Supervised};
+use crate::runtime::Services;
+use crate::store::StoreError;
+pub use call::{CallHandle, Lifetime};
+use call::{ENDED, OPEN, Phase, Stored};
+
+pub struct State {
+    services: Arc<Services>,
+    escalate: Escalation,
+    /// Oldest first.
+    calls: Vec<CallHandle>,
+}
+
+impl State {
+    /// Starts an actor for each call that the last run of the server left open.
+    pub fn load(services: &Arc<Services>, escalate: Escalation) -> Result<Self, StoreError> {
+        let mut stored = services.store.all(OPEN)?;
+        stored.sort_by_key(|stored| stored.call.since_ms);
+        let mut state = Self { services: services.clone(), escalate, calls: Vec::new() };
+        for stored in stored {
+            let phase = match stored.lifetime {
+                Lifetime::Durable => Phase::Open,
+                Lifetime::ThisRun => Phase::Ending(Outcome::Cancelled),
+            };
+            state.add(stored, phase);
+        }
+        Ok(state)
+    }
+
+    fn add(&mut self, stored: Stored, phase: Phase) -> CallHandle {
+        let call = CallHandle::start(&self.services, stored, phase, self.escalate.clone());
+        self.calls.push(call.clone());
+        call
+    }
+
+    /// The open calls whose keys begin with `prefix`; or, if there are none, the ended ones.
+    fn matching(&mut self, prefix: &str) -> Result<Vec<CallHandle>, StoreError> {
+        self.calls.retain(|call| !call.is_over());
+        let open: Vec<_> = self.calls.iter().filter(|call| call.key().starts_with(prefix)).cloned().collect();
+        if !open.is_empty() || prefix.is_empty() {
+            return Ok(open);
+        }
+        let ended = self.services.store.starting_with(ENDED, &prefix.to_ascii_lowercase())?;
+        Ok(ended.into_iter().map(CallHandle::of_ended).collect())
+    }
+}
+
+pub struct Attention {
+    state: Kept<Self>,
+}
+
+impl Supervised for Attention {
+    const KIND: &'static str = "attention";
+    const MAILBOX: usize = 4_096;
+    type Kept = State;
+
+    fn incarnate(state: Kept<Self>) -> Result<Self, Error> {
+        Ok(Self { state })
+    }
+}
+
+impl Actor for Attention {
+    type Context = Context<Self>;
+}
+
+/// Opens a call. Raising a key again finds the first call, or how it ended.
+#[derive(Clone, Message)]
+#[rtype(result = "Result<CallHandle, Error>")]
+pub struct Raise(pub Call, pub Lifetime);
+
+impl Handler<Raise> for Attention {
+    type Result = Result<CallHandle, Error>;
+
+    fn handle(&mut self, Raise(call, lifetime): Raise, _: &mut Context<Self>) -> Self::Result {
+        if let Some(known) = self.state.matching(&call.key.to_string())?.pop() {
+            return Ok(known);
+        }
+        if self.state.calls.len() >= limits::OPEN_CALLS {
+            let message = format!("{} calls to action are open, which is the limit", limits::OPEN_CALLS);
+            return Err(Error::new(ErrorCode::Busy, message));
+        }
+        Ok(self.state.add(Stored { call, lifetime }, Phase::Storing))
+    }
+}
+
+/// Finds a call by its key or a unique prefix of it.
+#[derive(Clone, Message)]
+#[rtype(result = "Result<CallHandle, Error>")]
+pub struct Find(pub String);
+
+impl Handler<Find> for Attention {
+    type Result = Result<CallHandle, Error>;
+
+    fn handle(&mut self, Find(prefix): Find, _: &mut Context<Self>) -> Self::Result {
+        match self.state.matching(&prefix)?.as_slice() {
+            [call] if !prefix.is_empty() => Ok(call.clone()),
+            [] | [_] => Err(Error::not_found(format!(
+                "no call to action has the key {prefix:?}; see `troupe attention`"
+            ))),
+            calls => {
+                let message =
+                    format!("{} calls have a key that begins {prefix:?}; give more of it", calls.len());
+                Err(Error::new(ErrorCode::Ambiguous, message))
+            }
+        }
+    }
+}
+
+#[derive(Clone, Message)]
+#[rtype(result = "Vec<Call>")]
+pub struct List;
+
+impl Handler<List> for Attention {
+    type Result = Vec<Call>;
+
+    fn handle(&mut self, _: List, _: &mut Context<Self>) -> Vec<Call> {
+        self.state.calls.iter().filter(|call| call.is_open()).map(CallHandle::describe).collect()
+    }
+}
+
+/// Cancels calls, and replies once they have ended.
+#[derive(Clone, Message)]
+#[rtype(result = "()")]
+pub enum Withdraw {
+    Call(CallKey),
+    AllOf(BlockId),
+}
+
+impl Handler<Withdraw> for Attention {
+    type Result = ResponseActFuture<Self, ()>;
+
+    fn handle(&mut self, which: Withdraw, _: &mut Context<Self>) -> Self::Result {
+        let chosen = self.state.calls.iter().filter(|call| match which {
+            Withdraw::Call(key) => call.key() == key,
+            Withdraw::AllOf(block) => call.block_id() == Some(block),
+        });
+        let endings: Vec<_> = chosen.map(|call| call.settle(Outcome::Cancelled)).collect();
+        // A call that was answered first needs no cancelling.
+        Box::pin(futures_util::future::join_all(endings).into_actor(self).map(|_, _, _| ()))
+    }
+}

@@ -1,0 +1,53 @@
+//! Blocks: one actor each, which is a terminal or an agent.
+//!
+//! The keeper owns a block's process, and its files hold everything else. So the actor recovers the
+//! same way from its own crash, from a killed server and from a reboot: it reads its files, and asks
+//! the keeper whether there is a process to take back.
+
+pub(crate) mod agent;
+mod core;
+mod handle;
+mod launch;
+mod spec;
+pub mod terminal;
+
+use actix::Message;
+use troupe_protocol::Error;
+
+pub(crate) use self::core::{BlockCore, ENVIRONMENTS, RECORDS, Record};
+pub(crate) use handle::{BlockHandle, Controller};
+pub(crate) use spec::Spec;
+
+/// Makes sure that the program runs. Replies once it does.
+#[derive(Clone, Message)]
+#[rtype(result = "Result<(), Error>")]
+pub(crate) struct Resync {
+    pub force: bool,
+    pub respawn_if_done: bool,
+}
+
+/// There may be mail. Replies once the block's state shows it.
+#[derive(Clone, Message)]
+#[rtype(result = "()")]
+pub(crate) struct CheckMail;
+
+#[derive(Clone, Message)]
+#[rtype(result = "Result<(), Error>")]
+pub(crate) struct Interrupt;
+
+/// The block's processes are about to be ended. From now on it takes no input and starts nothing.
+#[derive(Clone, Message)]
+#[rtype(result = "()")]
+pub(crate) struct Halt(pub Ending);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Close,
+    /// The server stops, and the block will come back.
+    Stop,
+}
+
+/// Replies once the process has exited and all that it wrote has been dealt with.
+#[derive(Clone, Message)]
+#[rtype(result = "()")]
+pub(crate) struct Drain;

@@ -1,0 +1,174 @@
+//! The client of `…/attach`: a cursor on a terminal's output, and its keyboard.
+
+use actix::prelude::*;
+use bytes::Bytes;
+use serde::Deserialize;
+use tokio::sync::mpsc;
+use troupe_protocol::{AttachControl, AttachNotice, Error, ErrorCode, TermSize};
+
+use super::{Client, Frame, json_frame};
+use crate::block::BlockHandle;
+use crate::block::terminal::{Cursor, Follow, Input, Item, Terminal};
+use crate::kernel::{Kept, MailError, Mailbox, Supervised};
+use crate::{Caller, Runtime};
+
+/// How far ahead of its acknowledgements a client that gives them is sent.
+const WINDOW_BYTES: u64 = 1 << 20;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AttachOptions {
+    pub blockid: String,
+    /// The client says what it has drawn, as a browser must, which reads its socket without limit.
+    pub ack: Option<bool>,
+    /// With `cols`, the size to take before the first repaint.
+    pub rows: Option<u16>,
+    pub cols: Option<u16>,
+}
+
+impl Runtime {
+    pub async fn attach(
+        &self,
+        caller: Caller,
+        options: AttachOptions,
+    ) -> Result<(Client, mpsc::Receiver<Frame>), Error> {
+        let block = self.resolve(options.blockid).await?;
+        let (terminal, refusal) = (block.terminal()?.clone(), caller.must_control(&block).err());
+        let size = options.rows.zip(options.cols).map(|(rows, cols)| TermSize { rows, cols });
+        if size.is_some() && refusal.is_none() {
+            terminal.ask(Input { size, ..Input::default() }).await??;
+        }
+        let unacknowledged = options.ack.filter(|ack| *ack).map(|_| 0);
+        self.start_client::<Viewer>(&self.services.threads.terminals, |out| State {
+            block,
+            terminal,
+            refusal,
+            out,
+            cursor: Cursor::default(),
+            size,
+            unacknowledged,
+        })
+    }
+}
+
+struct State {
+    block: BlockHandle,
+    terminal: Mailbox<Terminal>,
+    /// Why this client may only watch.
+    refusal: Option<Error>,
+    out: mpsc::Sender<Frame>,
+    cursor: Cursor,
+    /// The size that the terminal takes whenever this client types.
+    size: Option<TermSize>,
+    unacknowledged: Option<u64>,
+}
+
+struct Viewer {
+    state: Kept<Self>,
+    is_following: bool,
+}
+
+impl Viewer {
+    fn follow(&mut self, ctx: &mut Context<Self>) {
+        if self.is_following || self.state.unacknowledged.is_some_and(|bytes| bytes >= WINDOW_BYTES) {
+            return;
+        }
+        self.is_following = true;
+        let State { block, terminal, out, cursor, .. } = &*self.state;
+        let (block, terminal, out, cursor) = (block.clone(), terminal.clone(), out.clone(), *cursor);
+        let next = async move {
+            let room = out.clone().reserve_owned().await.ok()?;
+            let last = match terminal.insist(Follow(cursor)).await {
+                Ok(Ok(next)) => return Some((room, next)),
+                Ok(Err(error)) => AttachNotice::Error(error),
+                Err(MailError::Stopped(_)) => {
+                    block.closed().await;
+                    AttachNotice::Closed {}
+                }
+                Err(error) => AttachNotice::Error(error.into()),
+            };
+            room.send(json_frame(&last));
+            drop(out.send(Frame::Close).await);
+            None
+        };
+        ctx.spawn(next.into_actor(self).map(|next, this, ctx| {
+            let Some((room, (item, cursor))) = next else { return ctx.stop() };
+            room.send(match item {
+                Item::Notice(notice) => json_frame(&notice),
+                Item::Bytes(bytes) => {
+                    this.state.unacknowledged.iter_mut().for_each(|sent| *sent += bytes.len() as u64);
+                    Frame::Binary(bytes)
+                }
+            });
+            (this.state.cursor, this.is_following) = (cursor, false);
+            this.follow(ctx);
+        }));
+    }
+
+    /// What to give the terminal, if anything.
+    fn take(&mut self, frame: Frame, ctx: &mut Context<Self>) -> Result<Option<Input>, Error> {
+        let bytes = match frame {
+            Frame::Close => return Ok(None),
+            Frame::Binary(bytes) => bytes,
+            Frame::Text(text) => match serde_json::from_str(&text) {
+                Err(error) => return Err(Error::invalid(format!("not a control frame: {error}"))),
+                Ok(AttachControl::Ack(drawn)) => {
+                    self.state.unacknowledged.iter_mut().for_each(|sent| *sent = sent.saturating_sub(drawn));
+                    self.follow(ctx);
+                    return Ok(None);
+                }
+                Ok(AttachControl::Resize(size)) => {
+                    self.state.size = Some(size);
+                    Bytes::new()
+                }
+            },
+        };
+        match &self.state.refusal {
+            None => Ok(Some(Input { size: self.state.size, bytes, signal: None })),
+            Some(_) if bytes.is_empty() => Ok(None),
+            Some(refusal) => Err(refusal.clone()),
+        }
+    }
+}
+
+impl Supervised for Viewer {
+    const KIND: &'static str = "client";
+    /// The edge hands in one frame at a time.
+    const MAILBOX: usize = 4;
+    type Kept = State;
+
+    fn incarnate(state: Kept<Self>) -> Result<Self, Error> {
+        Ok(Self { state, is_following: false })
+    }
+}
+
+impl Actor for Viewer {
+    type Context = Context<Self>;
+
+    fn started(&mut self, ctx: &mut Context<Self>) {
+        self.follow(ctx);
+    }
+}
+
+impl Handler<Frame> for Viewer {
+    type Result = ResponseActFuture<Self, ()>;
+
+    fn handle(&mut self, frame: Frame, ctx: &mut Context<Self>) -> Self::Result {
+        let typed = self.take(frame, ctx).map(|input| input.map(|input| self.state.terminal.ask(input)));
+        let out = self.state.out.clone();
+        Box::pin(fut::wrap_future(async move {
+            let outcome = async {
+                match typed? {
+                    Some(typed) => typed.await?,
+                    None => Ok(()),
+                }
+            };
+            // The exit has a notice of its own.
+            if let Some(error) =
+                outcome.await.err().filter(|error: &Error| error.code != ErrorCode::AlreadyExited)
+            {
+                drop(out.send(json_frame(&AttachNotice::Error(error))).await);
+            }
+        }))
+    }
+}

@@ -1,0 +1,61 @@
+//! The one handler of each command. Who may do what is checked here, whichever interface asked.
+
+mod admin;
+mod attention;
+mod blocks;
+mod messages;
+
+use serde_json::Value;
+use troupe_protocol::command::{self, Command};
+use troupe_protocol::{Error, ErrorCode, for_each_command};
+
+use crate::block::BlockHandle;
+use crate::{Caller, Runtime, registry};
+
+pub trait Run: Command {
+    fn run(self, runtime: &Runtime, caller: &Caller) -> impl Future<Output = Result<Self::Output, Error>>;
+}
+
+impl Runtime {
+    /// Runs the command that a method names.
+    pub async fn run_method(&self, caller: &Caller, method: &str, params: Value) -> Result<Value, Error> {
+        macro_rules! dispatch {
+            ($($name:ident),*) => {
+                match method {
+                    $(command::$name::METHOD => Box::pin(self.run_json::<command::$name>(caller, params)).await,)*
+                    _ => Err(Error::not_found(format!("there is no method {method:?}"))),
+                }
+            };
+        }
+        for_each_command!(dispatch)
+    }
+
+    async fn run_json<C: Run>(&self, caller: &Caller, params: Value) -> Result<Value, Error> {
+        let output = parse::<C>(params)?.run(self, caller).await?;
+        serde_json::to_value(output).map_err(|error| Error::new(ErrorCode::Internal, error.to_string()))
+    }
+
+    pub(crate) async fn resolve(&self, target: String) -> Result<BlockHandle, Error> {
+        self.services.registry.insist(registry::Resolve(target)).await?
+    }
+
+    /// Finds a block that the caller may control.
+    pub(crate) async fn controlled(&self, caller: &Caller, target: String) -> Result<BlockHandle, Error> {
+        let block = self.resolve(target).await?;
+        caller.must_control(&block).map(|()| block)
+    }
+}
+
+/// Reads a command's parameters. An error names the field.
+pub fn parse<T: serde::de::DeserializeOwned>(params: Value) -> Result<T, Error> {
+    let params = if params.is_null() { Value::Object(Default::default()) } else { params };
+    serde_path_to_error::deserialize(params).map_err(|error| {
+        // The values of an environment stay out of errors too.
+        let in_env = error.path().to_string().split('.').next() == Some("env");
+        Error::invalid(if in_env {
+            "env: expected an object of strings".to_owned()
+        } else {
+            error.to_string()
+        })
+    })
+}

@@ -1,0 +1,132 @@
+//! What only Linux does this way: `/proc`, subreapers and `splice`.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use rustix::pipe::SpliceFlags;
+use rustix::process::{Pid, Signal};
+
+/// Makes this process the parent of every orphan below it.
+pub fn become_subreaper() -> io::Result<()> {
+    Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
+}
+
+pub(super) fn on_parent_death(signal: Option<Signal>) -> io::Result<()> {
+    Ok(rustix::process::set_parent_process_death_signal(signal)?)
+}
+
+/// Moves bytes from a pipe to a file in one step, so that no kill can fall between reading and writing.
+pub fn move_to_file(pipe: BorrowedFd<'_>, file: &File, mut offset: u64, most: usize) -> io::Result<usize> {
+    Ok(rustix::pipe::splice(pipe, None, file, Some(&mut offset), most, SpliceFlags::NONBLOCK)?)
+}
+
+/// Calls `action` with a name for `path` that fits a socket address, which holds only 108 bytes.
+pub fn with_short_path<T>(path: &Path, action: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+    let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return action(path) };
+    let folder = File::open(folder)?;
+    action(&Path::new(&format!("/proc/self/fd/{}", folder.as_raw_fd())).join(name))
+}
+
+/// A process by its id. It may be gone at any moment, and then has nothing to tell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Process(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Identity {
+    pub session: u32,
+    /// Clock ticks from boot to its start, which tells it from a later process with the same id.
+    pub started: u64,
+}
+
+impl Process {
+    pub fn current() -> Self {
+        Self(std::process::id())
+    }
+
+    pub fn children(self) -> Vec<Self> {
+        let threads = fs::read_dir(self.path("task")).into_iter().flatten().flatten();
+        let lists = threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok());
+        lists.flat_map(|list| list.split(' ').flat_map(str::parse).map(Self).collect::<Vec<_>>()).collect()
+    }
+
+    /// Itself and all below it, parents first.
+    pub fn family(self) -> Vec<Self> {
+        let mut family = vec![self];
+        let mut next = 0;
+        while let Some(member) = family.get(next) {
+            family.extend(member.children());
+            next += 1;
+        }
+        family
+    }
+
+    pub fn identity(self) -> Option<Identity> {
+        let stat = fs::read(self.path("stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        // The name comes second, in brackets, and may hold anything.
+        let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
+        Some(Identity { session: fields.get(3)?.parse().ok()?, started: fields.get(19)?.parse().ok()? })
+    }
+
+    pub fn cwd(self) -> Option<PathBuf> {
+        fs::read_link(self.path("cwd")).ok()
+    }
+
+    /// A variable of the environment that it was started with.
+    pub fn variable(self, name: &str) -> Option<String> {
+        self.strings("environ")
+            .iter()
+            .find_map(|pair| Some(pair.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+    }
+
+    pub fn arguments(self) -> Vec<String> {
+        self.strings("cmdline")
+    }
+
+    /// The name of its program, without a folder or the dash of a login shell.
+    pub fn program(self) -> Option<String> {
+        Some(base_name(self.arguments().first()?).trim_start_matches('-').to_owned())
+    }
+
+    /// Whether it is one of `programs`, directly or as the script that an interpreter runs.
+    pub fn runs_any_of(self, programs: &[String]) -> bool {
+        const INTERPRETERS: [&str; 7] = ["node", "bun", "deno", "python", "python3", "sh", "bash"];
+        let arguments = self.arguments();
+        let mut names = arguments.iter().filter(|word| !word.starts_with('-')).map(|word| base_name(word));
+        let known = |name: &str| programs.iter().any(|program| program == name);
+        names.next().is_some_and(|first| {
+            known(first) || (INTERPRETERS.contains(&first) && names.next().is_some_and(known))
+        })
+    }
+
+    /// Whether it sleeps where a plain `read` of a terminal does. False where the kernel will not say.
+    pub fn is_reading(self) -> bool {
+        fs::read_to_string(self.path("wchan"))
+            .is_ok_and(|place| matches!(&*place, "wait_woken" | "n_tty_read"))
+    }
+
+    /// A process that has gone needs no signal, so that is no error.
+    pub fn signal(self, signal: Signal) {
+        if let Some(pid) = i32::try_from(self.0).ok().and_then(Pid::from_raw) {
+            let _ = rustix::process::kill_process(pid, signal);
+        }
+    }
+
+    fn strings(self, file: &str) -> Vec<String> {
+        let bytes = fs::read(self.path(file)).unwrap_or_default();
+        let words = bytes.split(|byte| *byte == 0).filter(|word| !word.is_empty());
+        words.map(|word| OsStr::from_bytes(word).to_string_lossy().into_owned()).collect()
+    }
+
+    fn path(self, file: &str) -> String {
+        format!("/proc/{}/{file}", self.0)
+    }
+}
+
+fn base_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}

@@ -1,0 +1,13 @@
+//! Processes and their descriptors. Everything that is particular to Linux is in `linux`.
+
+pub mod environment;
+mod keeper;
+pub mod link;
+mod linux;
+mod spawn;
+mod sys;
+
+pub use keeper::{Adopted, Hello, Keeper, KeeperError};
+pub use linux::{Identity, Process, become_subreaper, move_to_file, with_short_path};
+pub use spawn::{Spawned, Stdio, spawn};
+pub use sys::{Detach, detach, watch};

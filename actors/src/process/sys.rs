@@ -1,0 +1,58 @@
+//! The only unsafe code in troupe, each piece behind a safe function.
+#![allow(unsafe_code)]
+
+use std::io;
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use portable_pty::MasterPty;
+use rustix::process::{Resource, Rlimit, Signal};
+use tokio::io::unix::AsyncFd;
+
+/// Makes a descriptor non-blocking and registers it with this thread's reactor.
+pub fn watch(fd: OwnedFd) -> io::Result<AsyncFd<OwnedFd>> {
+    rustix::io::ioctl_fionbio(&fd, true)?;
+    // SAFETY: an `OwnedFd` stays open, and keeps its number, for as long as the `AsyncFd` owns it.
+    Ok(unsafe { AsyncFd::register(fd) }?)
+}
+
+pub(super) fn duplicate_master(master: &dyn MasterPty) -> io::Result<OwnedFd> {
+    let fd = master.as_raw_fd().ok_or_else(|| io::Error::other("the PTY has no descriptor"))?;
+    // SAFETY: `master` owns the descriptor and outlives this borrow.
+    unsafe { BorrowedFd::borrow_raw(fd) }.try_clone_to_owned()
+}
+
+/// How a child is set apart from its parent, beyond getting a session of its own.
+#[derive(Clone, Copy, Default)]
+pub struct Detach {
+    /// Its stdin is a PTY, which becomes its controlling terminal.
+    pub terminal: bool,
+    /// What it is sent when its parent dies.
+    pub orphaned: Option<Signal>,
+    pub descriptor_limit: Option<Rlimit>,
+}
+
+pub fn detach(command: &mut Command, how: Detach) {
+    let prepare = move || {
+        rustix::process::setsid()?;
+        if how.terminal {
+            rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
+        }
+        if let Some(limit) = how.descriptor_limit {
+            rustix::process::setrlimit(Resource::Nofile, limit)?;
+        }
+        // A parent started by `nohup` or with `&` ignores these, and a child would inherit that.
+        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU]
+        {
+            // SAFETY: the default disposition runs no code of ours.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
+        }
+        // What the parent inherited must not reach the child. A kernel before 5.11 cannot do this.
+        // SAFETY: this only sets a flag on descriptors, and closes none before the exec.
+        unsafe { libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, libc::CLOSE_RANGE_CLOEXEC) };
+        super::linux::on_parent_death(how.orphaned)
+    };
+    // SAFETY: `prepare` makes only async-signal-safe system calls, and does not allocate.
+    unsafe { command.pre_exec(prepare) };
+}

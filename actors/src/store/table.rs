@@ -1,0 +1,98 @@
+//! Typed records in sled's one tree, so that a batch across tables is atomic.
+//!
+//! A record is JSON, cut into parts under the keys `TABLE/ID`, a zero byte, and the part's number.
+
+use std::fmt::Display;
+use std::marker::PhantomData;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::StoreError;
+
+/// sled moves larger values to blob files, which it never syncs.
+const PART_BYTES: usize = 4096;
+
+/// The zero byte and the part's number.
+const SUFFIX_BYTES: usize = 1 + size_of::<u32>();
+
+pub struct Table<T>(&'static str, PhantomData<fn() -> T>);
+
+impl<T> Clone for Table<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Table<T> {}
+
+impl<T> Table<T> {
+    pub const fn new(name: &'static str) -> Self {
+        Self(name, PhantomData)
+    }
+
+    fn key(self, id: impl Display) -> String {
+        format!("{}/{id}\0", self.0)
+    }
+}
+
+impl<T: DeserializeOwned> Table<T> {
+    pub(super) fn get(self, db: &sled::Db, id: impl Display) -> Result<Option<T>, StoreError> {
+        Ok(read(db, &self.key(id))?.pop())
+    }
+
+    pub(super) fn starting_with(self, db: &sled::Db, prefix: &str) -> Result<Vec<T>, StoreError> {
+        read(db, &format!("{}/{prefix}", self.0))
+    }
+}
+
+fn read<T: DeserializeOwned>(db: &sled::Db, prefix: &str) -> Result<Vec<T>, StoreError> {
+    let mut records: Vec<(Vec<u8>, Vec<u8>)> = Vec::new();
+    for part in db.scan_prefix(prefix) {
+        let (key, bytes) = part?;
+        let key = &key[..key.len().saturating_sub(SUFFIX_BYTES)];
+        match records.last_mut() {
+            Some((last, json)) if last == key => json.extend_from_slice(&bytes),
+            _ => records.push((key.to_vec(), bytes.to_vec())),
+        }
+    }
+    let parse = |(key, json): (Vec<u8>, Vec<u8>)| {
+        serde_json::from_slice(&json)
+            .map_err(|source| StoreError::Record { key: String::from_utf8_lossy(&key).into_owned(), source })
+    };
+    records.into_iter().map(parse).collect()
+}
+
+/// Changes that are stored together or not at all. Each record appears at most once.
+#[derive(Default)]
+pub struct Batch(Vec<(String, serde_json::Result<Vec<u8>>)>);
+
+impl Batch {
+    pub fn put<T: Serialize>(mut self, table: Table<T>, id: impl Display, record: &T) -> Self {
+        self.0.push((table.key(id), serde_json::to_vec(record)));
+        self
+    }
+
+    pub fn remove<T>(mut self, table: Table<T>, id: impl Display) -> Self {
+        self.0.push((table.key(id), Ok(Vec::new())));
+        self
+    }
+
+    pub(super) fn into_sled(self, db: &sled::Db) -> Result<sled::Batch, StoreError> {
+        let mut batch = sled::Batch::default();
+        for (key, json) in self.0 {
+            let json = json.map_err(|source| StoreError::Record { key: key.clone(), source })?;
+            let part_key = |number: u32| [key.as_bytes(), &number.to_be_bytes()].concat();
+            let mut number = 0;
+            for part in json.chunks(PART_BYTES) {
+                batch.insert(part_key(number), part);
+                number += 1;
+            }
+            while db.contains_key(part_key(number))? {
+                batch.remove(part_key(number));
+                number += 1;
+            }
+        }
+        Ok(batch)
+    }
+}
