@@ -1,0 +1,199 @@
+//! `troupe attach`: relays between this terminal and a block's, across restarts of the server.
+
+mod tty;
+
+use std::io::{self, ErrorKind, IsTerminal, Read};
+use std::os::unix::net::UnixStream;
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
+use troupe_actors::process::environment;
+use troupe_protocol::command::{GetBlock, ListCalls};
+use troupe_protocol::{AttachControl, AttachNotice, Block, BlockId, Error};
+use tungstenite::{Message, WebSocket};
+
+use super::support::{Client, Stream, output};
+use crate::config::{Config, DetachKey};
+use crate::failure::{Doing, Failure};
+use crate::home::Home;
+use tty::RawTerminal;
+
+/// Frames shown before the keyboard is looked at again, so that Ctrl-C gets through a flood.
+const FRAMES_PER_TURN: usize = 8;
+
+/// Take over this terminal until the detach key, Ctrl-\
+#[derive(clap::Args)]
+pub struct Args {
+    /// [default: the block that has waited longest for you]
+    target: Option<String>,
+}
+
+enum End {
+    Detached,
+    Exited(Option<i32>),
+    Closed,
+    Refused(Error),
+    Disconnected,
+}
+
+impl Args {
+    pub fn run(self) -> Result<(), Failure> {
+        let detach_key = Config::load(&Home::find()?.config)?.detach_key;
+        let client = Client::connect()?;
+        let block = find(&client, self.target)?.blockid;
+        if !(io::stdin().is_terminal() && io::stdout().is_terminal()) {
+            return Err(Error::invalid(
+                "attach needs a terminal; in a script, use `troupe read` and `troupe type`",
+            )
+            .into());
+        }
+        // Dropping the relay puts the terminal back, so it goes before anything is printed.
+        let end = Relay::new(detach_key).doing("take over the terminal")?.stay_attached(&client, block)?;
+        output::remark(match end {
+            End::Refused(error) => return Err(error.into()),
+            End::Exited(Some(code)) => format!("[exited with status {code}]"),
+            End::Exited(None) => "[exited]".to_owned(),
+            End::Closed => "[closed]".to_owned(),
+            End::Detached | End::Disconnected => format!("[detached from {}]", block.short()),
+        });
+        Ok(())
+    }
+}
+
+fn find(client: &Client, target: Option<String>) -> Result<Block, Failure> {
+    let blockid = match target {
+        Some(target) => target,
+        None => {
+            let waiting = client.insist(&ListCalls {})?.attention.into_iter().find_map(|call| call.block_id);
+            waiting
+                .ok_or_else(|| Error::not_found("no block is waiting for you; name one from `troupe ls`"))?
+                .to_string()
+        }
+    };
+    let block = client.insist(&GetBlock { blockid })?;
+    if block.status.is_agent_pane {
+        let message =
+            "this agent has no terminal; use `troupe ask`, `troupe read` and `troupe attention`, or the page";
+        return Err(Error::invalid(message).into());
+    }
+    if std::env::var(environment::BLOCK_ID).is_ok_and(|own| own == block.blockid.to_string()) {
+        return Err(Error::invalid("you are inside that block; it cannot attach to itself").into());
+    }
+    Ok(block)
+}
+
+struct Relay {
+    terminal: RawTerminal,
+    /// The detach key as a control byte, and as the two newer keyboard protocols spell it.
+    detach: [Vec<u8>; 3],
+    resized: UnixStream,
+    ended: UnixStream,
+}
+
+impl Relay {
+    fn new(DetachKey(key): DetachKey) -> io::Result<Self> {
+        let on = |signals: &[i32]| {
+            let (heard, told) = UnixStream::pair()?;
+            signals.iter().try_for_each(|signal| {
+                signal_hook::low_level::pipe::register(*signal, told.try_clone()?).map(drop)
+            })?;
+            io::Result::Ok(heard)
+        };
+        let detach = [vec![key & 0x1f], format!("\x1b[{key};5u").into(), format!("\x1b[27;5;{key}~").into()];
+        let (resized, ended) = (on(&[SIGWINCH])?, on(&[SIGTERM, SIGHUP, SIGINT, SIGQUIT])?);
+        Ok(Self { detach, resized, ended, terminal: RawTerminal::enter()? })
+    }
+
+    fn stay_attached(mut self, client: &Client, block: BlockId) -> Result<End, Failure> {
+        loop {
+            let size = self
+                .terminal
+                .size()
+                .map_or(String::new(), |size| format!("?rows={}&cols={}", size.rows, size.cols));
+            let socket = client.websocket(&format!("/api/v1/blocks/{block}/attach{size}"))?;
+            match self.relay(socket).doing("use the terminal")? {
+                End::Disconnected => {}
+                end => return Ok(end),
+            }
+        }
+    }
+
+    fn relay(&mut self, mut socket: WebSocket<Stream>) -> io::Result<End> {
+        rustix::io::ioctl_fionbio(socket.get_ref(), true)?;
+        let (mut keys, mut has_frames) = ([0; 16 << 10], true);
+        loop {
+            let is_flushed = match socket.flush() {
+                Ok(()) => true,
+                Err(error) if would_block(&error) => false,
+                Err(_) => return Ok(End::Disconnected),
+            };
+            // Keys stay in the terminal's own buffer while the socket is full.
+            let (keyboard, outward) = if is_flushed {
+                (PollFlags::IN, PollFlags::empty())
+            } else {
+                (PollFlags::empty(), PollFlags::OUT)
+            };
+            let stdin = rustix::stdio::stdin();
+            let mut fds = [
+                PollFd::new(&stdin, keyboard),
+                PollFd::new(socket.get_ref(), PollFlags::IN | outward),
+                PollFd::new(&self.resized, PollFlags::IN),
+                PollFd::new(&self.ended, PollFlags::IN),
+            ];
+            match poll(&mut fds, has_frames.then_some(&Default::default())) {
+                Err(Errno::INTR) => continue,
+                polled => polled?,
+            };
+            let [typed, received, resized, ended] = fds.map(|fd| !fd.revents().is_empty());
+            if resized {
+                self.resized.read(&mut keys).map(drop)?;
+                let resize =
+                    self.terminal.size().map(|size| serde_json::to_string(&AttachControl::Resize(size)));
+                resize.transpose()?.into_iter().for_each(|resize| drop(socket.write(Message::text(resize))));
+            }
+            if typed {
+                let count = rustix::io::read(stdin, &mut keys).unwrap_or(0);
+                let find = |key: &Vec<u8>| keys[..count].windows(key.len()).position(|window| window == key);
+                let detached_at = self.detach.iter().filter_map(find).min();
+                // A frame that cannot be written yet is kept for the next flush.
+                drop(socket.send(Message::binary(keys[..detached_at.unwrap_or(count)].to_vec())));
+                if count == 0 || detached_at.is_some() {
+                    return Ok(End::Detached);
+                }
+            }
+            if ended {
+                return Ok(End::Detached);
+            }
+            if received || has_frames {
+                match self.show_frames(&mut socket)? {
+                    Ok(more) => has_frames = more,
+                    Err(end) => return Ok(end),
+                }
+            }
+        }
+    }
+
+    /// Returns whether more frames may be waiting, or how the attachment ended.
+    fn show_frames(&self, socket: &mut WebSocket<Stream>) -> io::Result<Result<bool, End>> {
+        for _ in 0..FRAMES_PER_TURN {
+            match socket.read() {
+                Ok(Message::Binary(bytes)) => self.terminal.show(&bytes)?,
+                Ok(Message::Text(notice)) => match serde_json::from_str(&notice) {
+                    Ok(AttachNotice::Exit { code }) => return Ok(Err(End::Exited(code))),
+                    Ok(AttachNotice::Closed {}) => return Ok(Err(End::Closed)),
+                    Ok(AttachNotice::Error(error)) => return Ok(Err(End::Refused(error))),
+                    Ok(AttachNotice::Resize(_)) | Err(_) => {}
+                },
+                Ok(_) => {}
+                Err(error) if would_block(&error) => return Ok(Ok(false)),
+                Err(_) => return Ok(Err(End::Disconnected)),
+            }
+        }
+        Ok(Ok(true))
+    }
+}
+
+fn would_block(error: &tungstenite::Error) -> bool {
+    matches!(error, tungstenite::Error::Io(error) if error.kind() == ErrorKind::WouldBlock)
+}

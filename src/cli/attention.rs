@@ -1,0 +1,57 @@
+use troupe_protocol::Call;
+use troupe_protocol::command::{ListBlocks, ListCalls};
+use troupe_protocol::text::spelled_out;
+use troupe_protocol::{CallKind, Name};
+
+use super::support::{Client, output};
+use crate::failure::Failure;
+
+/// List what is waiting for you, oldest first
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Result<(), Failure> {
+        let client = Client::connect()?;
+        let calls = client.insist(&ListCalls {})?.attention;
+        if self.json {
+            return output::json(&calls);
+        } else if calls.is_empty() {
+            output::remark("nothing is waiting for you");
+            return Ok(());
+        }
+        let blocks = client.insist(&ListBlocks {})?;
+        for call in calls {
+            let block = blocks.iter().find(|block| Some(block.blockid) == call.block_id);
+            let asker =
+                block.map(|block| block.name.as_ref().map_or_else(|| block.blockid.short(), Name::to_string));
+            let (key, kind, age) = (call.key.short(), call.kind, output::age(call.since_ms));
+            // All of it is shown, since the end of a long command matters as much as its start.
+            let options = call
+                .options
+                .iter()
+                .filter(|_| kind == CallKind::Question)
+                .map(|option| format!("\n- {}", option.label));
+            let whole: String =
+                [call.detail.as_ref().unwrap_or(&call.text).clone()].into_iter().chain(options).collect();
+            let whole = spelled_out(&whole).replace('\n', "\n  | ");
+            let asker = asker.as_deref().unwrap_or("operator");
+            output::line(format_args!(
+                "{key}  {kind} from {asker}, {age} ago\n  | {whole}\n  {}",
+                how_to_answer(&call)
+            ))?;
+        }
+        Ok(())
+    }
+}
+
+pub fn how_to_answer(call: &Call) -> String {
+    let answers = match call.kind {
+        CallKind::Permission => "allow|deny",
+        CallKind::Question => "TEXT",
+    };
+    format!("troupe answer {} {answers}", call.key.short())
+}

@@ -1,0 +1,112 @@
+//! The command line. Each verb has a file, and only translates to commands.
+
+mod agent;
+mod answer;
+mod ask;
+mod ask_human;
+mod attach;
+mod attention;
+mod close;
+mod events;
+mod interrupt;
+mod ls;
+mod open;
+mod read;
+mod rename;
+mod restart;
+mod run;
+mod send;
+mod serve;
+mod server;
+mod support;
+mod tree;
+mod r#type;
+mod wait;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use troupe_protocol::text::spelled_out;
+
+use crate::failure::Failure;
+
+/// The hidden verb by which the keeper runs the server.
+pub const SERVER_VERB: &str = "internal-server";
+
+/// What `timeout` exits with.
+const TIMED_OUT: u8 = 124;
+
+/// Runs terminals and coding agents that outlive the server, and carries messages between them.
+///
+/// With no command, starts the server if needed and prints a link that signs a browser in.
+/// A TARGET is a block's name, its id, or a unique prefix of its id.
+#[derive(Parser)]
+#[command(name = "troupe", version)]
+struct Cli {
+    #[command(subcommand)]
+    verb: Option<Verb>,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    Run(run::Args),
+    Agent(agent::Args),
+    Ls(ls::Args),
+    Attach(attach::Args),
+    Type(r#type::Args),
+    Read(read::Args),
+    Send(send::Args),
+    Ask(ask::Args),
+    Wait(wait::Args),
+    Attention(attention::Args),
+    Answer(answer::Args),
+    AskHuman(ask_human::Args),
+    Interrupt(interrupt::Args),
+    Restart(restart::Args),
+    Rename(rename::Args),
+    Close(close::Args),
+    Events(events::Args),
+    Tree(tree::Args),
+    Serve(serve::Args),
+    Server(server::Args),
+    #[command(name = SERVER_VERB, hide = true)]
+    InternalServer,
+}
+
+pub fn main() -> ExitCode {
+    let Err(failure) = Cli::parse().verb.map_or_else(open::run, Verb::run) else { return ExitCode::SUCCESS };
+    if matches!(failure, Failure::OutputClosed) {
+        return ExitCode::SUCCESS;
+    }
+    drop(writeln!(std::io::stderr(), "troupe: {}", spelled_out(&failure.to_string())));
+    if matches!(failure, Failure::TimedOut(_)) { ExitCode::from(TIMED_OUT) } else { ExitCode::FAILURE }
+}
+
+impl Verb {
+    fn run(self) -> Result<(), Failure> {
+        match self {
+            Self::Run(args) => args.run(),
+            Self::Agent(args) => args.run(),
+            Self::Ls(args) => args.run(),
+            Self::Attach(args) => args.run(),
+            Self::Type(args) => args.run(),
+            Self::Read(args) => args.run(),
+            Self::Send(args) => args.run(),
+            Self::Ask(args) => args.run(),
+            Self::Wait(args) => args.run(),
+            Self::Attention(args) => args.run(),
+            Self::Answer(args) => args.run(),
+            Self::AskHuman(args) => args.run(),
+            Self::Interrupt(args) => args.run(),
+            Self::Restart(args) => args.run(),
+            Self::Rename(args) => args.run(),
+            Self::Close(args) => args.run(),
+            Self::Events(args) => args.run(),
+            Self::Tree(args) => args.run(),
+            Self::Serve(args) => args.run(),
+            Self::Server(args) => args.run(),
+            Self::InternalServer => serve::run_server(),
+        }
+    }
+}

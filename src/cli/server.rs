@@ -1,0 +1,69 @@
+use troupe_actors::process::{Keeper, KeeperError};
+use troupe_protocol::command::{GetServer, RestartServer, StopServer};
+use troupe_protocol::keeper::Request;
+
+use super::support::{Client, is_absent, output};
+use crate::config::Config;
+use crate::failure::{Doing, Failure};
+use crate::home::Home;
+
+/// Show, replace or stop the server
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Say whether it runs, and where. Exit status 1 if it does not
+    Status {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Replace it with the binary now at its path, and read the config again. Blocks keep running
+    Restart,
+    /// End every block's processes, and then the server. The blocks come back at the next start
+    Stop,
+}
+
+impl Args {
+    pub fn run(self) -> Result<(), Failure> {
+        // The operator asks the keeper, which answers even when the server cannot.
+        match (self.action, Client::block_url().is_some()) {
+            (Action::Status { json }, _) => status(json),
+            (Action::Restart, true) => Client::connect()?.run(&RestartServer {}).map(drop),
+            (Action::Stop, true) => Client::connect()?.run(&StopServer {}).map(drop),
+            (Action::Restart, false) => {
+                Config::load(&Home::find()?.config)?;
+                ask_keeper(Request::Restart { wait: true })
+            }
+            (Action::Stop, false) => match ask_keeper(Request::Stop { wait: true }) {
+                Err(Failure::NotRunning) => Ok(output::remark("no server is running")),
+                stopped => stopped,
+            },
+        }
+    }
+}
+
+fn status(json: bool) -> Result<(), Failure> {
+    let server = Client::connect_if_running()?.insist(&GetServer {})?;
+    if json {
+        return output::json(&server);
+    }
+    let (version, url, age) = (&server.version, &server.url, output::age(server.started_ms));
+    output::line(format_args!(
+        "troupe {version} at {url}, up {age} (server pid {}, keeper pid {})",
+        server.pid, server.keeper_pid
+    ))
+}
+
+fn ask_keeper(request: Request) -> Result<(), Failure> {
+    let keeper = Keeper::at(Home::find()?.keeper_socket());
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_io().build().doing("reach the keeper")?;
+    match runtime.block_on(keeper.order(request)) {
+        Err(KeeperError::Link(error)) if is_absent(&error) => Err(Failure::NotRunning),
+        done => Ok(done?),
+    }
+}

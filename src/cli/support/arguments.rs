@@ -1,0 +1,147 @@
+//! Arguments that several verbs take, and what is done with them.
+
+use std::io::Read;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde_json::Value;
+use troupe_actors::process::environment;
+use troupe_protocol::command::{Command, GetBlock, OpenBlock, SendMessage};
+use troupe_protocol::{Address, Error, ErrorCode, Meta, Name, RequestId, TermSize, limits, meta};
+
+use super::{Client, output};
+use crate::failure::{Doing, Failure};
+
+#[derive(clap::Args)]
+pub struct Opening {
+    /// What to call it
+    #[arg(long)]
+    name: Option<Name>,
+    /// The directory to run in [default: this one]
+    #[arg(long, value_name = "DIR")]
+    cwd: Option<PathBuf>,
+    /// Set an environment variable, over those of this shell
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    env: Vec<(String, String)>,
+    /// Set a meta key. VALUE is JSON if it is true, false, null, a number, a list or an object
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    meta: Vec<(String, String)>,
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').filter(|(key, _)| !key.is_empty()).ok_or("expected KEY=VALUE")?;
+    Ok((key.to_owned(), value.to_owned()))
+}
+
+impl Opening {
+    /// Opens a block with this shell's directory and environment, and prints its id.
+    pub fn open<const N: usize>(
+        self,
+        keys: [(&str, Value); N],
+        termsize: Option<TermSize>,
+    ) -> Result<(), Failure> {
+        let cwd = std::path::absolute(self.cwd.unwrap_or_else(|| ".".into())).doing("find this directory")?;
+        let cwd = cwd.to_str().ok_or_else(|| Error::invalid(format!("the path {cwd:?} is not UTF-8")))?;
+        let mut meta = Meta::from_iter(keys.map(|(key, value)| (key.to_owned(), value)));
+        meta.insert(meta::CMD_CWD.to_owned(), cwd.into());
+        if !self.env.is_empty() {
+            meta.insert(meta::CMD_ENV.to_owned(), Value::from_iter(self.env));
+        }
+        meta.extend(
+            self.meta
+                .into_iter()
+                .map(|(key, text)| (key, serde_json::from_str(&text).unwrap_or(text.into()))),
+        );
+        meta.retain(|_, value| !value.is_null());
+
+        let client = Client::connect()?;
+        let block = client.run(&OpenBlock {
+            name: self.name.clone(),
+            meta,
+            termsize,
+            env: Some(environment::current()),
+        })?;
+        output::line(block.blockid)?;
+        if let Some(Err(Failure::Refused(error))) =
+            self.name.map(|name| client.run(&GetBlock { blockid: name.to_string() }))
+            && error.code == ErrorCode::Ambiguous
+        {
+            output::remark(format_args!("troupe: this name is now shared: {error}, or `troupe rename` one"));
+        }
+        Ok(())
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Message {
+    /// A block's name or id, or an address such as agent:NAME or `attention`
+    target: String,
+    /// The message; `-` reads it from stdin
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+    /// An id of your own, which makes sending the same message again harmless
+    #[arg(long, value_name = "ID")]
+    request_id: Option<RequestId>,
+}
+
+impl Message {
+    pub fn read(self, own_turn: bool) -> Result<SendMessage, Failure> {
+        let is_address = self.target.contains(':') || Address::parse(&self.target) == Address::Attention;
+        Ok(SendMessage {
+            address: if is_address { self.target } else { Address::Block(self.target).to_string() },
+            message: text_or_stdin(self.text)?,
+            request_id: self.request_id.or_else(|| Some(RequestId::random())),
+            priority: None,
+            tier: None,
+            own_turn: Some(own_turn),
+        })
+    }
+}
+
+/// `-` stands for stdin.
+pub fn text_or_stdin(text: String) -> Result<String, Failure> {
+    if text != "-" {
+        return Ok(text);
+    }
+    let mut bytes = Vec::new();
+    std::io::stdin().take(limits::MESSAGE_BYTES as u64 + 1).read_to_end(&mut bytes).doing("read stdin")?;
+    if bytes.len() > limits::MESSAGE_BYTES {
+        return Err(Error::message_too_large().into());
+    }
+    Ok(String::from_utf8(bytes)
+        .map_err(|error| Error::invalid(format!("stdin is not UTF-8 text: {error}")))?)
+}
+
+#[derive(clap::Args)]
+pub struct Timeout {
+    /// Give up after this many seconds, with exit status 124
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    limit.filter(|limit| !limit.is_zero()).ok_or("expected a number of seconds above 0")
+}
+
+#[derive(clap::Args)]
+pub struct Targets {
+    /// Names or ids
+    #[arg(required = true, value_name = "TARGET")]
+    targets: Vec<String>,
+}
+
+impl Targets {
+    /// Runs a command on all of them at once. If any is unknown, nothing is done.
+    pub fn each<C: Command + Send>(self, command: impl Fn(String) -> C) -> Result<(), Failure> {
+        let client = &Client::connect()?;
+        let resolve = |blockid| client.insist(&GetBlock { blockid }).map(|block| block.blockid.to_string());
+        let ids =
+            self.targets.into_iter().map(resolve).collect::<Result<std::collections::BTreeSet<_>, _>>()?;
+        std::thread::scope(|scope| {
+            let start = |command: C| scope.spawn(move || client.run(&command).map(drop));
+            let calls: Vec<_> = ids.into_iter().map(command).map(start).collect();
+            calls.into_iter().try_for_each(|call| call.join().unwrap_or(Err(Failure::Disconnected)))
+        })
+    }
+}

@@ -1,0 +1,154 @@
+//! Runs commands on the server: as the block that we are in, or else as the operator.
+
+use std::io::ErrorKind;
+use std::time::{Duration, Instant};
+
+use troupe_actors::process::environment;
+use troupe_protocol::command::Command;
+use troupe_protocol::{Error, ErrorBody};
+use tungstenite::protocol::WebSocketConfig;
+use tungstenite::{ClientRequestBuilder, HandshakeError, WebSocket};
+
+use super::connection::{self, Stream};
+use super::start::start_server;
+use crate::failure::{Doing, Failure};
+use crate::home::Home;
+
+/// The pause before asking again. A new server is usually there by then, and the socket waits if not.
+const RETRY: Duration = Duration::from_millis(20);
+
+pub struct Client {
+    place: Place,
+    token: String,
+    deadline: Option<Instant>,
+}
+
+enum Place {
+    Home(Home),
+    /// Inside a block: `HOST:PORT`.
+    Host(String),
+}
+
+impl Client {
+    /// Starts the server if there is none, unless we are inside a block.
+    pub fn connect() -> Result<Self, Failure> {
+        Self::open(true)
+    }
+
+    pub fn connect_if_running() -> Result<Self, Failure> {
+        Self::open(false)
+    }
+
+    fn open(may_start: bool) -> Result<Self, Failure> {
+        if let Some(url) = Self::block_url() {
+            let host = url.strip_prefix("http://").map(|host| host.trim_end_matches('/').to_owned());
+            let host =
+                host.ok_or_else(|| Failure::Said(format!("{} must begin with http://", environment::URL)))?;
+            // Falling back to the operator's token would give a block more than it was given.
+            let token = std::env::var(environment::TOKEN).map_err(|_| {
+                Failure::Said(format!("{} is set, but {} is not", environment::URL, environment::TOKEN))
+            })?;
+            return Ok(Self { place: Place::Host(host), token, deadline: None });
+        }
+        let home = Home::find()?;
+        match connection::to_socket(&home.api_socket()) {
+            Err(error) if is_absent(&error) && may_start => start_server(&home)?,
+            Err(error) if is_absent(&error) => return Err(Failure::NotRunning),
+            reached => drop(reached.doing(format_args!("reach the server in {}", home.dir.display()))?),
+        }
+        Ok(Self { token: home.token()?, place: Place::Home(home), deadline: None })
+    }
+
+    pub fn block_url() -> Option<String> {
+        std::env::var(environment::URL).ok().filter(|url| !url.is_empty())
+    }
+
+    /// Later calls fail with [`Failure::TimedOut`] once this much time has passed.
+    pub fn within(self, limit: Option<Duration>) -> Self {
+        Self { deadline: limit.and_then(|limit| Instant::now().checked_add(limit)), ..self }
+    }
+
+    pub fn run<C: Command>(&self, command: &C) -> Result<C::Output, Failure> {
+        let body = serde_json::to_string(command).doing("write the request")?;
+        let (method, host, token, length) = (C::METHOD, self.host(), &self.token, body.len());
+        let request = format!(
+            "POST /api/v1/commands/{method} HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {token}\r\n\
+             Content-Type: application/json\r\nContent-Length: {length}\r\n\r\n{body}"
+        );
+        match connection::exchange(self.stream()?, request.as_bytes(), self.deadline) {
+            Ok((200, body)) => {
+                serde_json::from_slice(&body).doing("read the server's reply (is it another version?)")
+            }
+            Ok((status, body)) => Err(refusal(status, &body)),
+            Err(error) if error.kind() == ErrorKind::TimedOut => Err(Failure::TimedOut(String::new())),
+            Err(error) if error.kind() == ErrorKind::InvalidData => {
+                Err(error).doing("read the server's reply")
+            }
+            Err(_) => Err(Failure::Disconnected),
+        }
+    }
+
+    /// Runs a command that is safe to repeat, across restarts of the server.
+    pub fn insist<C: Command>(&self, command: &C) -> Result<C::Output, Failure> {
+        again_while_disconnected(|| self.run(command))
+    }
+
+    pub fn websocket(&self, path: &str) -> Result<WebSocket<Stream>, Failure> {
+        let uri = format!("ws://{}{path}", self.host())
+            .parse()
+            .map_err(|_| Error::invalid("the server's address is not valid"))?;
+        let request =
+            ClientRequestBuilder::new(uri).with_header("Authorization", format!("Bearer {}", self.token));
+        // The default is 128 KiB, which tungstenite clears before every read.
+        let config =
+            WebSocketConfig::default().read_buffer_size(32 << 10).max_frame_size(None).max_message_size(None);
+        again_while_disconnected(|| {
+            match tungstenite::client::client_with_config(request.clone(), self.stream()?, Some(config)) {
+                Ok((socket, _)) => Ok(socket),
+                Err(HandshakeError::Failure(tungstenite::Error::Http(response))) => {
+                    Err(refusal(response.status().as_u16(), response.body().as_deref().unwrap_or_default()))
+                }
+                Err(_) => Err(Failure::Disconnected),
+            }
+        })
+    }
+
+    fn host(&self) -> &str {
+        match &self.place {
+            Place::Home(_) => "localhost",
+            Place::Host(host) => host,
+        }
+    }
+
+    fn stream(&self) -> Result<Stream, Failure> {
+        let stream = match &self.place {
+            Place::Home(home) => connection::to_socket(&home.api_socket()),
+            Place::Host(host) => connection::to_host(host),
+        };
+        match stream {
+            Err(error) if is_absent(&error) => Err(Failure::NotRunning),
+            stream => stream.doing("reach the server"),
+        }
+    }
+}
+
+/// Whether a failure to connect means that nothing listens there.
+pub fn is_absent(error: &std::io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused)
+}
+
+fn again_while_disconnected<T>(attempt: impl Fn() -> Result<T, Failure>) -> Result<T, Failure> {
+    loop {
+        match attempt() {
+            Err(Failure::Disconnected) => std::thread::sleep(RETRY),
+            outcome => return outcome,
+        }
+    }
+}
+
+fn refusal(status: u16, body: &[u8]) -> Failure {
+    match serde_json::from_slice::<ErrorBody>(body) {
+        Ok(body) => body.error.into(),
+        Err(_) => Failure::Said(format!("the server replied with status {status}")),
+    }
+}

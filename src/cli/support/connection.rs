@@ -1,0 +1,63 @@
+//! A blocking connection to the server, and one HTTP exchange on it.
+//!
+//! A call must cost little more than starting a process, so there is no async runtime here.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::net::TcpStream;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::time::Instant;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use troupe_actors::process::with_short_path;
+
+/// A connected socket of either kind.
+pub type Stream = File;
+
+pub(super) fn to_socket(path: &Path) -> io::Result<Stream> {
+    Ok(OwnedFd::from(with_short_path(path, |path| UnixStream::connect(path))?).into())
+}
+
+pub(super) fn to_host(host: &str) -> io::Result<Stream> {
+    let stream = TcpStream::connect(host)?;
+    stream.set_nodelay(true)?;
+    Ok(OwnedFd::from(stream).into())
+}
+
+/// Returns the status and the body. Past the deadline the error is `TimedOut`.
+pub(super) fn exchange(
+    mut stream: Stream,
+    request: &[u8],
+    deadline: Option<Instant>,
+) -> io::Result<(u16, Vec<u8>)> {
+    // A server that refuses a request may stop reading it, and its reply says why.
+    let sent = stream.write_all(request);
+    let (mut response, mut buffer) = (Vec::new(), [0; 64 << 10]);
+    loop {
+        if let Some(deadline) = deadline {
+            let left = Timespec::try_from(deadline.saturating_duration_since(Instant::now()))
+                .map_err(io::Error::other)?;
+            if poll(&mut [PollFd::new(&stream, PollFlags::IN)], Some(&left))? == 0 {
+                return Err(io::ErrorKind::TimedOut.into());
+            }
+        }
+        match stream.read(&mut buffer)? {
+            0 => return sent.and(Err(io::ErrorKind::UnexpectedEof.into())),
+            count => response.extend_from_slice(&buffer[..count]),
+        }
+        let mut headers = [httparse::EMPTY_HEADER; 32];
+        let mut head = httparse::Response::new(&mut headers);
+        let parsed =
+            head.parse(&response).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))?;
+        let length = head.headers.iter().find(|header| header.name.eq_ignore_ascii_case("content-length"));
+        let length: usize =
+            length.and_then(|header| str::from_utf8(header.value).ok()?.parse().ok()).unwrap_or(0);
+        if let (httparse::Status::Complete(start), Some(status)) = (parsed, head.code)
+            && response.len() - start >= length
+        {
+            return Ok((status, response.split_off(start)));
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! The config: the embedded defaults, with the user's `config.toml` over them.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use troupe_actors::Provider;
+use troupe_protocol::{Controller, Name};
+
+const DEFAULTS: [&str; 2] =
+    [include_str!("../config/default.toml"), include_str!("../config/providers/claude.toml")];
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("cannot read {}: {source}", .path.display())]
+    Read { path: PathBuf, source: io::Error },
+    #[error("{}: {}", .path.display(), .source.to_string().trim_end())]
+    Parse { path: PathBuf, source: Box<toml::de::Error> },
+    #[error("{}: [providers.{name}] {problem}", .path.display())]
+    Provider { path: PathBuf, name: Name, problem: &'static str },
+}
+
+#[derive(Debug, Default)]
+pub struct Config {
+    pub listen: Option<String>,
+    pub allowed_hosts: Vec<String>,
+    pub detach_key: DetachKey,
+    pub agent_programs: Vec<String>,
+    pub providers: BTreeMap<String, Provider>,
+}
+
+/// The character that is pressed with Ctrl.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct DetachKey(pub u8);
+
+impl TryFrom<String> for DetachKey {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        match text.to_ascii_lowercase().strip_prefix("ctrl-").map(str::as_bytes) {
+            Some([key @ (b'a'..=b'z' | b'\\' | b']' | b'^' | b'_')]) => Ok(Self(*key)),
+            _ => Err("expected \"ctrl-\" and a letter or one of \\ ] ^ _"),
+        }
+    }
+}
+
+/// One file. Whatever it leaves out stays as it was.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Layer {
+    server: ServerLayer,
+    terminal: TerminalLayer,
+    providers: std::collections::HashMap<Name, ProviderLayer>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ServerLayer {
+    listen: Option<String>,
+    allowed_hosts: Option<Vec<String>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TerminalLayer {
+    detach_key: Option<DetachKey>,
+    agent_programs: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ProviderLayer {
+    controller: Option<Controller>,
+    command: Option<String>,
+    args: Option<Vec<String>>,
+    install: Option<String>,
+}
+
+impl Config {
+    pub fn defaults() -> Self {
+        let apply = |config: Self, text: &&str| config.with(text, Path::new("the built-in config"));
+        DEFAULTS.iter().try_fold(Self::default(), apply).expect("a test reads the built-in config")
+    }
+
+    pub fn load(path: &Path) -> Result<Self, ConfigError> {
+        match std::fs::read_to_string(path) {
+            Ok(text) => Self::defaults().with(&text, path),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::defaults()),
+            Err(source) => Err(ConfigError::Read { path: path.to_owned(), source }),
+        }
+    }
+
+    fn with(mut self, text: &str, path: &Path) -> Result<Self, ConfigError> {
+        let Layer { server, terminal, providers } = toml::from_str(text)
+            .map_err(|source| ConfigError::Parse { path: path.to_owned(), source: source.into() })?;
+        for (name, layer) in providers {
+            let provider = layer.over(self.providers.remove(name.as_str()));
+            let provider = provider.map_err(|problem| ConfigError::Provider {
+                path: path.to_owned(),
+                name: name.clone(),
+                problem,
+            })?;
+            self.providers.insert(name.to_string(), provider);
+        }
+        Ok(Self {
+            listen: server.listen.or(self.listen),
+            allowed_hosts: server.allowed_hosts.unwrap_or(self.allowed_hosts),
+            detach_key: terminal.detach_key.unwrap_or(self.detach_key),
+            agent_programs: terminal.agent_programs.unwrap_or(self.agent_programs),
+            providers: self.providers,
+        })
+    }
+}
+
+impl ProviderLayer {
+    fn over(self, base: Option<Provider>) -> Result<Provider, &'static str> {
+        let base = base.as_ref();
+        let controller =
+            self.controller.or(base.map(|base| base.controller)).filter(|chosen| chosen.is_agent());
+        let command =
+            self.command.or_else(|| base.map(|base| base.command.clone())).filter(|name| !name.is_empty());
+        Ok(Provider {
+            controller: controller.ok_or("needs `controller = \"persistent\"`")?,
+            command: command.ok_or("needs `command`")?,
+            args: self.args.or_else(|| base.map(|base| base.args.clone())).unwrap_or_default(),
+            install: self.install.or_else(|| base?.install.clone()),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<Config, String> {
+        Config::defaults().with(text, Path::new("config.toml")).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn a_file_changes_only_what_it_names_however_it_was_saved() {
+        let config = read("\u{feff}[providers.claude]\r\nargs = ['--x']\r\n").unwrap();
+        assert_eq!(
+            (&*config.providers["claude"].command, &config.providers["claude"].args),
+            ("claude", &vec!["--x".into()])
+        );
+        assert_eq!(config.detach_key, DetachKey(b'\\'));
+    }
+
+    #[test]
+    fn a_mistake_names_its_file_its_line_and_what_is_right() {
+        let error = read("[server]\n\nalowed_hosts = []").unwrap_err();
+        assert!(
+            ["config.toml", "line 3", "`allowed_hosts`"].iter().all(|part| error.contains(part)),
+            "{error}"
+        );
+        assert!(read("[terminal]\ndetach_key = 'F1'").unwrap_err().contains("ctrl-"));
+        assert!(
+            read("[providers.new]\ncontroller = 'persistent'")
+                .unwrap_err()
+                .ends_with("[providers.new] needs `command`")
+        );
+    }
+}

@@ -1,0 +1,164 @@
+//! The processes that the keeper started for blocks, and its copies of their descriptors.
+
+use std::collections::HashMap;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::rc::Rc;
+
+use rustix::process::Rlimit;
+use tokio::io::AsyncWriteExt;
+use tokio::net::unix::pipe;
+use tokio::sync::{mpsc, watch};
+use tokio::task::{AbortHandle, spawn_local};
+use troupe_actors::now_ms;
+use troupe_actors::process::{Spawned, Stdio, spawn};
+use troupe_protocol::keeper::{Child, Exit, Launch};
+use troupe_protocol::{BlockId, Error, ErrorCode};
+
+/// Frames that wait for one child to read its stdin. An agent has at most 64 messages in flight.
+const STDIN_FRAMES: usize = 1_024;
+
+/// What the server is given of a child.
+#[derive(Clone)]
+pub(super) struct Loan {
+    pub child: Child,
+    pub fds: Rc<[OwnedFd]>,
+}
+
+struct Held {
+    loan: Loan,
+    exit: watch::Sender<Option<Exit>>,
+    stdin: Option<Stdin>,
+}
+
+struct Stdin {
+    frames: mpsc::Sender<String>,
+    last_number: u64,
+    writer: AbortHandle,
+}
+
+impl Drop for Stdin {
+    fn drop(&mut self) {
+        self.writer.abort();
+    }
+}
+
+pub(super) struct Children {
+    /// The limit that the keeper was started with, which children get back.
+    descriptor_limit: Rlimit,
+    last_spawn: u64,
+    held: HashMap<BlockId, Held>,
+    /// The children that have not been reaped.
+    running: HashMap<u32, BlockId>,
+    /// Each child leads a session, which its orphans stay in unless they leave it.
+    sessions: HashMap<u32, BlockId>,
+}
+
+impl Children {
+    pub fn new(descriptor_limit: Rlimit) -> Self {
+        let (held, running, sessions) = Default::default();
+        Self { descriptor_limit, last_spawn: now_ms() * 1_000, held, running, sessions }
+    }
+
+    pub fn spawn(&mut self, launch: &Launch) -> Result<Loan, Error> {
+        if self.root_of(launch.block).is_some() {
+            return Err(Error::new(ErrorCode::Conflict, "this block's process is still running"));
+        }
+        let Spawned { pid, stdio } =
+            spawn(launch, self.descriptor_limit).map_err(|error| spawn_error(launch, &error))?;
+        let (fds, stdin) = match stdio {
+            Stdio::Terminal { master } => (vec![master], None),
+            Stdio::Pipes { stdin, stdout, stderr } => (vec![stdout, stderr], Stdin::open(stdin).ok()),
+        };
+        self.last_spawn += 1;
+        let loan = Loan { child: Child { spawn: self.last_spawn, pid, spawn_ms: now_ms() }, fds: fds.into() };
+        self.running.insert(pid, launch.block);
+        self.sessions.insert(pid, launch.block);
+        self.held.insert(launch.block, Held { loan: loan.clone(), exit: watch::Sender::new(None), stdin });
+        Ok(loan)
+    }
+
+    pub fn lend(&self, block: BlockId) -> Option<Loan> {
+        self.held.get(&block).map(|held| held.loan.clone())
+    }
+
+    pub fn exit_of(&mut self, block: BlockId, spawn: u64) -> Option<watch::Receiver<Option<Exit>>> {
+        self.find(block, spawn).map(|held| held.exit.subscribe())
+    }
+
+    /// A frame for a child that has gone is dropped; the server hears of the exit.
+    pub fn write(&mut self, block: BlockId, spawn: u64, number: u64, frame: String) -> Result<(), Error> {
+        let stdin = self.find(block, spawn).and_then(|held| held.stdin.as_mut());
+        let Some(stdin) = stdin.filter(|stdin| number > stdin.last_number) else { return Ok(()) };
+        if let Err(mpsc::error::TrySendError::Full(_)) = stdin.frames.try_send(frame) {
+            return Err(Error::new(ErrorCode::Busy, "the agent is not reading its input"));
+        }
+        stdin.last_number = number;
+        Ok(())
+    }
+
+    pub fn reaped(&mut self, pid: u32, exit: Exit) {
+        if let Some(held) = self.running.remove(&pid).and_then(|block| self.held.get_mut(&block)) {
+            held.stdin = None;
+            held.exit.send_replace(Some(exit));
+        }
+    }
+
+    pub fn release(&mut self, block: BlockId, spawn: u64) {
+        if self.find(block, spawn).is_some_and(|held| held.exit.borrow().is_some()) {
+            self.held.remove(&block);
+        }
+    }
+
+    pub fn forget(&mut self, block: BlockId) {
+        self.held.remove(&block);
+        self.sessions.retain(|_, owner| *owner != block);
+    }
+
+    /// The block's child, while it runs.
+    pub fn root_of(&self, block: BlockId) -> Option<u32> {
+        self.held.get(&block).filter(|held| held.exit.borrow().is_none()).map(|held| held.loan.child.pid)
+    }
+
+    pub fn is_root(&self, pid: u32) -> bool {
+        self.running.contains_key(&pid)
+    }
+
+    pub fn owner_of_session(&self, session: u32) -> Option<BlockId> {
+        self.sessions.get(&session).copied()
+    }
+
+    fn find(&mut self, block: BlockId, spawn: u64) -> Option<&mut Held> {
+        self.held.get_mut(&block).filter(|held| held.loan.child.spawn == spawn)
+    }
+}
+
+impl Stdin {
+    fn open(fd: OwnedFd) -> io::Result<Self> {
+        let mut pipe = pipe::Sender::from_owned_fd(fd)?;
+        let (frames, mut queue) = mpsc::channel::<String>(STDIN_FRAMES);
+        let writer = spawn_local(async move {
+            while let Some(frame) = queue.recv().await
+                && pipe.write_all(frame.as_bytes()).await.is_ok()
+            {}
+        });
+        Ok(Self { frames, last_number: 0, writer: writer.abort_handle() })
+    }
+}
+
+fn spawn_error(launch: &Launch, error: &io::Error) -> Error {
+    let program = launch.program.display();
+    match error.kind() {
+        // The program itself was found a moment ago.
+        io::ErrorKind::NotFound => {
+            Error::invalid(format!("cannot run {program}: its interpreter does not exist"))
+        }
+        io::ErrorKind::InvalidInput => {
+            Error::invalid(format!("cannot run {program}: an argument or a variable holds a NUL"))
+        }
+        io::ErrorKind::Other | io::ErrorKind::OutOfMemory | io::ErrorKind::WouldBlock => {
+            Error::new(ErrorCode::Busy, format!("cannot run {program}: {error}"))
+        }
+        _ => Error::invalid(format!("cannot run {program}: {error}")),
+    }
+}

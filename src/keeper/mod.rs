@@ -1,0 +1,127 @@
+//! The keeper: the small, single-threaded process that `troupe serve` is.
+//!
+//! It is the parent of every block's process and of the server. It holds a copy of each descriptor
+//! and of the listening sockets, so the server can die and be replaced while children wait on full
+//! buffers and clients wait in the accept queue. It never reads a child's output.
+
+mod children;
+mod ending;
+mod listeners;
+mod requests;
+mod server;
+
+use std::cell::RefCell;
+use std::fs;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use rustix::process::{Resource, Rlimit, WaitOptions};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+use tokio::task::{LocalSet, spawn_local};
+use tokio::time::Instant;
+use troupe_actors::new_secret;
+use troupe_actors::process::become_subreaper;
+use troupe_protocol::keeper::{Exit, GRACE};
+
+use crate::config::Config;
+use crate::failure::{Doing, Failure};
+use crate::home::Home;
+use children::Children;
+use listeners::Listeners;
+use server::Server;
+
+struct Keeper {
+    home: Home,
+    /// Where `troupe` was when the keeper started. Each new server is whatever is there by then.
+    binary: PathBuf,
+    listeners: Listeners,
+    children: RefCell<Children>,
+    server: watch::Sender<Server>,
+    /// Once it is stopping: when whatever is left gets killed.
+    deadline: watch::Sender<Option<Instant>>,
+    /// Those who wait for the end of the stop. They are told last of all.
+    mourners: RefCell<Vec<tokio::net::UnixStream>>,
+}
+
+pub fn run(home: Home, listen: Option<String>) -> Result<(), Failure> {
+    // Nothing is created before every check that could refuse the start.
+    let listen = listen.or(Config::load(&home.config)?.listen);
+    let lock = home.dir.is_dir().then(|| home.lock()).transpose()?;
+    let tcp = listeners::bind_tcp(&home, listen.as_deref())?;
+    home.create()?;
+    let _lock = lock.map_or_else(|| home.lock(), Ok)?;
+
+    if !home.token().is_ok_and(|token| !token.is_empty()) {
+        home.write("token", &new_secret())?;
+    }
+    let binary = std::env::current_exe().doing("find troupe's own binary")?;
+    let link = home.bin_dir().join("troupe");
+    drop(fs::remove_file(&link));
+    fs::create_dir_all(home.bin_dir())
+        .and_then(|()| std::os::unix::fs::symlink(&binary, &link))
+        .doing(format_args!("create {}", link.display()))?;
+
+    become_subreaper().doing("become a subreaper")?;
+    let limit = rustix::process::getrlimit(Resource::Nofile);
+    rustix::process::setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit })
+        .doing("raise the descriptor limit")?;
+
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().doing("start the keeper")?;
+    LocalSet::new().block_on(&runtime, async {
+        let listeners = Listeners::open(&home, tcp, listen.is_none())?;
+        let children = RefCell::new(Children::new(limit));
+        let (server, deadline, mourners) = Default::default();
+        Rc::new(Keeper { home, binary, listeners, children, server, deadline, mourners }).keep().await
+    })
+}
+
+impl Keeper {
+    async fn keep(self: Rc<Self>) -> Result<(), Failure> {
+        self.on_signal(SignalKind::child(), Self::reap)?;
+        self.on_signal(SignalKind::terminate(), Self::begin_stop)?;
+        self.on_signal(SignalKind::interrupt(), Self::begin_stop)?;
+        // Closing the window that it was started in does not end anybody's work.
+        self.on_signal(SignalKind::hangup(), |_| ())?;
+        spawn_local(self.clone().accept_requests());
+
+        let outcome = self.keep_server_running().await;
+        self.begin_stop();
+        ending::end(self.grace_ends(), ending::everything).await;
+        for path in [self.home.api_socket(), self.home.keeper_socket(), self.home.dir.join(server::FILE)] {
+            drop(fs::remove_file(path));
+        }
+        self.tell_mourners().await;
+        outcome
+    }
+
+    fn on_signal(self: &Rc<Self>, kind: SignalKind, react: fn(&Self)) -> Result<(), Failure> {
+        let (mut signals, keeper) = (signal(kind).doing("watch for signals")?, self.clone());
+        spawn_local(async move {
+            while signals.recv().await.is_some() {
+                react(&keeper);
+            }
+        });
+        Ok(())
+    }
+
+    fn reap(&self) {
+        while let Ok(Some((pid, status))) = rustix::process::wait(WaitOptions::NOHANG) {
+            let pid = pid.as_raw_nonzero().get().unsigned_abs();
+            let exit = status.exit_status().map(Exit::Code).or(status.terminating_signal().map(Exit::Signal));
+            let Some(exit) = exit else { continue };
+            self.server.send_if_modified(|server| server.reaped(pid, exit));
+            self.children.borrow_mut().reaped(pid, exit);
+        }
+    }
+
+    fn begin_stop(&self) {
+        self.deadline.send_replace(Some(self.grace_ends()));
+    }
+
+    /// For processes that are asked to end now. A stop has one grace for all.
+    fn grace_ends(&self) -> Instant {
+        self.deadline.borrow().unwrap_or(Instant::now() + GRACE)
+    }
+}

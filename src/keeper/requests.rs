@@ -1,0 +1,139 @@
+//! The keeper's side of its protocol: one request on each connection.
+
+use std::os::fd::OwnedFd;
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde::de::IgnoredAny;
+use tokio::io::Interest;
+use tokio::net::UnixStream;
+use tokio::task::spawn_local;
+use troupe_actors::process::{Process, link};
+use troupe_protocol::keeper::{Answer, Envelope, Exit, Reach, Reply, Request, VERSION};
+use troupe_protocol::{BlockId, Error, ErrorCode};
+
+use super::children::Loan;
+use super::{Keeper, ending};
+
+/// The wait after a failed accept, which usually means that there are no descriptors left.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+
+/// A server that asks for its own end on behalf of a client still has that client to answer.
+const TIME_TO_REPLY: Duration = Duration::from_millis(20);
+
+impl Keeper {
+    pub(super) async fn accept_requests(self: Rc<Self>) {
+        loop {
+            match self.listeners.keeper.accept().await {
+                Ok((stream, _)) => drop(spawn_local(self.clone().serve(stream))),
+                Err(_) => tokio::time::sleep(ACCEPT_PAUSE).await,
+            }
+        }
+    }
+
+    /// A request is carried out whole even if its sender has died, and its reply is then dropped.
+    async fn serve(self: Rc<Self>, stream: UnixStream) {
+        let Ok((line, _)) = link::receive(&stream).await else { return };
+        let request = parse(&line);
+        drop(line);
+        let answered = match request {
+            Ok(Request::Stop { wait: true }) => {
+                self.begin_stop();
+                return self.mourners.borrow_mut().push(stream);
+            }
+            Ok(Request::Wait { block, spawn }) => tokio::select! {
+                exit = self.wait(block, spawn) => exit.map(|exit| (Answer::Exit(exit), Rc::default())),
+                () = hung_up(&stream) => return,
+            },
+            Ok(request) => self.answer(request).await,
+            Err(error) => Err(error),
+        };
+        let (reply, fds): (Reply, _) = match answered {
+            Ok((answer, fds)) => (Ok(answer), fds),
+            Err(error) => (Err(error), Rc::default()),
+        };
+        drop(link::send(&stream, &reply, &fds).await);
+    }
+
+    async fn answer(self: Rc<Self>, request: Request) -> Result<(Answer, Rc<[OwnedFd]>), Error> {
+        let lent = |loan: Loan| Ok((Answer::Child(loan.child), loan.fds));
+        match request {
+            Request::Hello => {
+                let hello = Answer::Hello { keeper_pid: std::process::id(), url: self.listeners.url.clone() };
+                return Ok((hello, self.listeners.servers.clone()));
+            }
+            Request::Spawn(_) if self.deadline.borrow().is_some() => {
+                return Err(Error::new(ErrorCode::Unavailable, "the server is stopping"));
+            }
+            Request::Spawn(launch) => return lent(self.children.borrow_mut().spawn(&launch)?),
+            Request::Adopt { block } => {
+                if let Some(loan) = self.children.borrow().lend(block) {
+                    return lent(loan);
+                }
+            }
+            Request::Write { block, spawn, number, frame } => {
+                self.children.borrow_mut().write(block, spawn, number, frame)?;
+            }
+            Request::Release { block, spawn } => self.children.borrow_mut().release(block, spawn),
+            Request::Forget { block } => self.children.borrow_mut().forget(block),
+            Request::End { block, reach } => self.end(block, reach).await,
+            Request::Ready => self.server_is_ready(),
+            Request::Restart { wait: true } => self.restart_server().await?,
+            Request::Restart { wait: false } => drop(spawn_local(async move {
+                tokio::time::sleep(TIME_TO_REPLY).await;
+                self.restart_server().await
+            })),
+            Request::Stop { .. } => drop(spawn_local(async move {
+                tokio::time::sleep(TIME_TO_REPLY).await;
+                self.begin_stop();
+            })),
+            Request::Wait { .. } => {}
+        }
+        Ok((Answer::Done, Rc::default()))
+    }
+
+    pub(super) async fn tell_mourners(&self) {
+        for stream in self.mourners.take() {
+            drop(link::send(&stream, &Reply::Ok(Answer::Done), &[]).await);
+        }
+    }
+
+    async fn wait(&self, block: BlockId, spawn: u64) -> Result<Exit, Error> {
+        let unknown = || Error::not_found("the keeper has no such process");
+        let mut exit = self.children.borrow_mut().exit_of(block, spawn).ok_or_else(unknown)?;
+        exit.wait_for(Option::is_some).await.ok().and_then(|exit| *exit).ok_or_else(unknown)
+    }
+
+    async fn end(&self, block: BlockId, reach: Reach) {
+        let deadline = self.grace_ends();
+        let root = self.children.borrow().root_of(block);
+        let find = |asked: &ending::Asked| match (reach, &*self.children.borrow()) {
+            (Reach::Tree, children) => ending::tree_of(block, children, asked),
+            // Its successor may start before this looks again.
+            (Reach::Root, children) => Vec::from_iter(root.filter(|pid| children.is_root(*pid)).map(Process)),
+        };
+        ending::end(deadline, find).await;
+    }
+}
+
+fn parse(line: &[u8]) -> Result<Request, Error> {
+    match serde_json::from_slice::<Envelope<Request>>(line) {
+        // Whatever its version, a newer troupe must be able to stop this keeper.
+        Ok(
+            Envelope { version: VERSION, request } | Envelope { request: request @ Request::Stop { .. }, .. },
+        ) => Ok(request),
+        _ => {
+            let theirs =
+                serde_json::from_slice::<Envelope<IgnoredAny>>(line).map_or(0, |envelope| envelope.version);
+            Err(Error::invalid(format!(
+                "the running keeper (protocol {VERSION}) does not understand this troupe (protocol {theirs}); \
+                 run `troupe server stop`, and start again"
+            )))
+        }
+    }
+}
+
+async fn hung_up(stream: &UnixStream) {
+    let peek = || stream.try_read(&mut [0]);
+    drop(stream.async_io(Interest::READABLE, peek).await);
+}

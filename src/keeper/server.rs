@@ -1,0 +1,143 @@
+//! Keeps one server running.
+
+use std::io::Write;
+use std::process::Stdio;
+use std::time::Duration;
+
+use rustix::process::Signal;
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+use troupe_actors::process::{Detach, Process, detach};
+use troupe_protocol::keeper::Exit;
+use troupe_protocol::{Error, ErrorCode, ServerFile};
+
+use super::Keeper;
+use crate::failure::{Doing, Failure};
+
+pub(super) const FILE: &str = "server.json";
+
+/// The wait before the next server doubles between these, while servers keep failing to start.
+const FIRST_DELAY: Duration = Duration::from_millis(50);
+const LONGEST_DELAY: Duration = Duration::from_secs(5);
+
+/// How long a server may take to leave, or to finish after its blocks' grace, before it is killed.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Server {
+    /// Counts attempts to start one.
+    attempt: u64,
+    /// None once it has ended, or if it could not be run.
+    pid: Option<u32>,
+    is_ready: bool,
+    exit: Option<Exit>,
+    /// Some server has been ready, so there may be blocks to keep alive.
+    has_served: bool,
+}
+
+impl Server {
+    pub fn reaped(&mut self, pid: u32, exit: Exit) -> bool {
+        let is_server = self.pid.take_if(|own| *own == pid).is_some();
+        if is_server {
+            self.exit = Some(exit);
+        }
+        is_server
+    }
+}
+
+impl Keeper {
+    /// Returns when the keeper is to stop: because it was told to, or because no server ever started.
+    pub(super) async fn keep_server_running(&self) -> Result<(), Failure> {
+        let (mut stopping, mut delay) = (self.deadline.subscribe(), Duration::ZERO);
+        let mut stopped = std::pin::pin!(async move { drop(stopping.wait_for(Option::is_some).await) });
+        loop {
+            let started = self.start_server();
+            tokio::select! {
+                biased;
+                () = &mut stopped => break,
+                () = self.server_ended() => {}
+            }
+            let server = *self.server.borrow();
+            let why = started.err().unwrap_or_else(|| {
+                Failure::Said(format!(
+                    "the server {}",
+                    server.exit.map_or("ended".to_owned(), |exit| exit.to_string())
+                ))
+            });
+            if !server.has_served {
+                return Err(why);
+            }
+            delay =
+                if server.is_ready { Duration::ZERO } else { (delay * 2).clamp(FIRST_DELAY, LONGEST_DELAY) };
+            tracing::warn!("{why}; starting another");
+            tokio::select! {
+                () = &mut stopped => break,
+                () = sleep(delay) => {}
+            }
+        }
+        self.end_server(Signal::TERM, self.grace_ends() + PATIENCE).await;
+        Ok(())
+    }
+
+    fn start_server(&self) -> Result<(), Failure> {
+        let mut command = self.home.command(&self.binary);
+        command.arg(crate::cli::SERVER_VERB).stdin(Stdio::null()).stdout(Stdio::null());
+        detach(&mut command, Detach { orphaned: Some(Signal::KILL), ..Detach::default() });
+        let pid =
+            command.spawn().map(|child| child.id()).doing(format_args!("run {}", self.binary.display()));
+        self.server.send_modify(|last| {
+            *last = Server {
+                attempt: last.attempt + 1,
+                pid: pid.as_ref().ok().copied(),
+                has_served: last.has_served,
+                ..Server::default()
+            };
+        });
+        pid.map(drop)
+    }
+
+    async fn server_ended(&self) {
+        drop(self.server.subscribe().wait_for(|server| server.pid.is_none()).await);
+    }
+
+    /// Asks the present server to go, and kills it at the deadline.
+    async fn end_server(&self, signal: Signal, deadline: Instant) {
+        let Some(pid) = self.server.borrow().pid else { return };
+        let mut server = self.server.subscribe();
+        Process(pid).signal(signal);
+        if timeout_at(deadline, server.wait_for(|server| server.pid != Some(pid))).await.is_err() {
+            Process(pid).signal(Signal::KILL);
+        }
+    }
+
+    pub(super) fn server_is_ready(&self) {
+        let server = *self.server.borrow();
+        let Some(pid) = server.pid else { return };
+        let url = self.listeners.url.clone();
+        let file = serde_json::to_string(&ServerFile { url: url.clone(), pid }).unwrap_or_default();
+        if let Err(error) = self.home.write(FILE, &file) {
+            tracing::warn!("{error}");
+        }
+        if !server.has_served {
+            // The CLI that started us in the background waits for this line.
+            drop(writeln!(std::io::stdout(), "troupe is listening on {url}"));
+        }
+        self.server.send_modify(|server| (server.is_ready, server.has_served) = (true, true));
+    }
+
+    pub(super) async fn restart_server(&self) -> Result<(), Error> {
+        let (old, mut server) = (self.server.borrow().attempt, self.server.subscribe());
+        self.end_server(Signal::HUP, Instant::now() + PATIENCE).await;
+        let next =
+            server.wait_for(|server| server.attempt > old && (server.is_ready || server.pid.is_none()));
+        match timeout(LONGEST_DELAY * 6, next).await {
+            Ok(Ok(server)) if server.is_ready => Ok(()),
+            _ => {
+                let message = format!(
+                    "the new server did not start; the blocks keep running, and the keeper keeps trying. See {}",
+                    self.home.log().display()
+                );
+                Err(Error::new(ErrorCode::Unavailable, message))
+            }
+        }
+    }
+}
