@@ -1,126 +1,155 @@
-//! One terminal's output, in its simplest form: an uncapped log that is replayed into an emulator.
-//! Queries are answered but not yet stripped, and a snapshot is the tail of the log.
+//! One terminal's output: its log, its screen and its history.
+//!
+//! The log is the truth. The screen trails it, and catches up when someone asks for it or when the
+//! gap reaches a limit, so that every call is short. A pane may be dropped or killed at any moment:
+//! the last checkpoint and the log after it give the same pane again.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
+mod checkpoint;
+mod emulator;
+mod filter;
+mod history;
+mod log;
+mod plain;
+mod query;
+mod screen;
+mod segments;
+mod skip;
+#[cfg(test)]
+mod tests;
+mod text;
+mod utf8;
+
 use std::path::Path;
-use std::sync::mpsc;
+use std::{fs, io};
 
-use alacritty_terminal::event::{Event, EventListener};
-use alacritty_terminal::grid::Dimensions;
-use alacritty_terminal::index::{Column, Line, Point};
-use alacritty_terminal::term::test::TermSize as GridSize;
-use alacritty_terminal::term::{Config, Term, TermMode};
-use alacritty_terminal::vte::ansi::Processor;
 use bytes::Bytes;
 use troupe_protocol::TermSize;
 
-/// A client further behind than this is better served by a snapshot.
-const MOST_BEHIND: u64 = 8 << 20;
+use self::checkpoint::Checkpoints;
+use self::emulator::Emulator;
+use self::filter::Filter;
+use self::history::History;
+use self::log::Log;
+
+/// Lines of history in a snapshot: enough to scroll back through, few enough to attach at once.
+const SNAPSHOT_LINES: usize = 1_000;
+/// Bounds a snapshot whose lines are very long.
+const SNAPSHOT_BYTES: usize = 1 << 20;
+/// Bounds the time that one `text` call takes.
+const MOST_TEXT_LINES: usize = 50_000;
+/// History that `text` reads for each line asked, and at least, so that an endless line costs little.
+const TEXT_BYTES_PER_LINE: usize = 4 << 10;
+const LEAST_TEXT_BYTES: usize = 1 << 20;
 
 pub struct Pane {
-    log: File,
-    end: u64,
-    size: TermSize,
-    term: Term<Replies>,
-    parser: Processor,
-    replies: mpsc::Receiver<String>,
+    filter: Filter,
+    log: Log,
+    emulator: Emulator,
 }
 
+#[derive(Debug, Default)]
 pub struct Appended {
+    /// Exactly what was added to the log.
     pub shown: Bytes,
+    /// Answers to the program's queries, to be written to the PTY.
     pub replies: Vec<u8>,
 }
 
-struct Replies(mpsc::Sender<String>);
-
-impl EventListener for Replies {
-    fn send_event(&self, event: Event) {
-        if let Event::PtyWrite(text) = event {
-            let _ = self.0.send(text);
-        }
-    }
-}
-
-fn grid_size(size: TermSize) -> GridSize {
-    GridSize::new(usize::from(size.cols).max(2), usize::from(size.rows).max(1))
-}
-
 impl Pane {
+    /// Opens or recovers what is in `dir`, emulating nothing. `size` is used only when there is
+    /// nothing to recover.
     pub fn open(dir: &Path, size: TermSize) -> io::Result<Pane> {
         fs::create_dir_all(dir)?;
-        let log = File::options().read(true).append(true).create(true).open(dir.join("log"))?;
-        let old = fs::read(dir.join("log"))?;
-        let (sender, replies) = mpsc::channel();
-        let term = Term::new(Config::default(), &grid_size(size), Replies(sender));
-        let mut pane = Pane { log, end: old.len() as u64, size, term, parser: Processor::new(), replies };
-        pane.emulate(&old);
-        Ok(pane)
+        let checkpoints = Checkpoints::open(dir, size.clamped())?;
+        let log = Log::open(dir, checkpoints.mark().log_end)?;
+        let emulator = Emulator::new(checkpoints, History::open(dir)?, &log);
+        Ok(Pane { filter: Filter::default(), log, emulator })
     }
 
-    fn emulate(&mut self, bytes: &[u8]) -> Vec<u8> {
-        self.parser.advance(&mut self.term, bytes);
-        self.parser.stop_sync(&mut self.term);
-        self.replies.try_iter().flat_map(String::into_bytes).collect()
-    }
-
+    /// Takes bytes read from the PTY. After an error, `end` tells whether they reached the log.
     pub fn append(&mut self, bytes: &[u8]) -> io::Result<Appended> {
-        self.log.write_all(bytes)?;
-        self.end += bytes.len() as u64;
-        Ok(Appended { shown: Bytes::copy_from_slice(bytes), replies: self.emulate(bytes) })
+        let start = self.log.end();
+        let filtered = self.filter.take(bytes);
+        self.log.append(&filtered.shown)?;
+        if let Some(at) = filtered.plain_from {
+            self.emulator.plain_from(start + at as u64);
+        }
+        let mut replies = Vec::new();
+        for (at, query) in filtered.queries {
+            let screen = self.emulator.screen_at(&self.log, start + at as u64)?;
+            replies.extend_from_slice(query.answer(screen).as_bytes());
+        }
+        self.emulator.keep_up(&self.log)?;
+        self.log.trim(self.emulator.checkpointed())?;
+        Ok(Appended { shown: filtered.shown.into(), replies })
     }
 
     pub fn resize(&mut self, size: TermSize) -> io::Result<()> {
-        self.size = size;
-        self.term.resize(grid_size(size));
-        Ok(())
+        self.emulator.resize(&self.log, size.clamped())
     }
 
     pub fn size(&self) -> TermSize {
-        self.size
+        self.emulator.size()
     }
 
+    /// The log offset after the last byte. Offsets only grow, also across reopening.
     pub fn end(&self) -> u64 {
-        self.end
+        self.log.end()
     }
 
+    /// Up to `most` bytes from offset `from`; `None` if that is too far behind or no longer kept.
     pub fn read_log(&self, from: u64, most: usize) -> io::Result<Option<Bytes>> {
-        let Some(behind) = self.end.checked_sub(from).filter(|behind| *behind <= MOST_BEHIND) else {
-            return Ok(None);
-        };
-        let mut bytes = vec![0; most.min(behind as usize)];
-        self.log.read_exact_at(&mut bytes, from)?;
-        Ok(Some(bytes.into()))
+        Ok(self.log.read_recent(from, most)?.map(Bytes::from))
     }
 
+    /// Bytes that bring a terminal of `size()`, in any state, to the state at `end()`. They add
+    /// recent history to its scrollback, and clear none of it.
     pub fn snapshot(&mut self) -> io::Result<Vec<u8>> {
-        Ok(self.read_log(self.end.saturating_sub(MOST_BEHIND), usize::MAX)?.unwrap_or_default().into())
+        self.screen()?;
+        let history = self.emulator.history().tail(SNAPSHOT_LINES, SNAPSHOT_BYTES)?;
+        Ok(self.screen()?.snapshot(&history.text))
     }
 
-    pub fn text(&mut self, lines: Option<usize>, _ansi: bool) -> io::Result<String> {
-        let top = if lines.is_some() { self.term.topmost_line() } else { Line(0) };
-        let end = Point::new(self.term.bottommost_line(), self.term.last_column());
-        let text = self.term.bounds_to_string(Point::new(top, Column(0)), end);
-        let all: Vec<&str> = text.trim_end().lines().collect();
-        Ok(all[all.len().saturating_sub(lines.unwrap_or(usize::MAX))..].join("\n"))
+    /// The visible screen, or the last `lines` lines of history, primary screen and alternate screen.
+    /// Wrapped lines are joined and trailing blanks trimmed; there is no final newline.
+    pub fn text(&mut self, lines: Option<usize>, ansi: bool) -> io::Result<String> {
+        let Some(lines) = lines.map(|lines| lines.min(MOST_TEXT_LINES)) else {
+            return Ok(text::readable(&self.screen()?.visible_lines(), usize::MAX, ansi));
+        };
+        let screens = self.screen()?.all_lines();
+        let most = LEAST_TEXT_BYTES.max(lines * TEXT_BYTES_PER_LINE);
+        let mut all = self.emulator.history().tail(lines, most)?.text;
+        all.extend_from_slice(&screens);
+        Ok(text::readable(&all, lines, ansi))
+    }
+
+    pub fn title(&mut self) -> io::Result<String> {
+        Ok(self.screen()?.modes().title.clone())
     }
 
     pub fn bracketed_paste(&mut self) -> io::Result<bool> {
-        Ok(self.term.mode().contains(TermMode::BRACKETED_PASTE))
+        Ok(self.screen()?.modes().is_set(screen::BRACKETED_PASTE))
     }
 
     pub fn application_cursor(&mut self) -> io::Result<bool> {
-        Ok(self.term.mode().contains(TermMode::APP_CURSOR))
+        Ok(self.screen()?.modes().is_set(screen::APPLICATION_CURSOR))
     }
 
+    /// The program has ended: drops any half sequence and undoes what the program left set, erasing
+    /// nothing. Appends nothing if it left nothing.
     pub fn reset_modes(&mut self) -> io::Result<Appended> {
-        let leave = if self.term.mode().contains(TermMode::ALT_SCREEN) { "\x1b[?1049l" } else { "" };
-        self.append(format!("{leave}\x1b[?1;1000;1002;1003;1004;1006;2004l\x1b[?25h\x1b[m").as_bytes())
+        self.filter = Filter::default();
+        let undo = self.screen()?.undo_modes();
+        self.append(&undo)
     }
 
+    /// Checkpoints, and gives back the grid and the descriptor. Any later call wakes the pane.
     pub fn rest(&mut self) -> io::Result<()> {
-        self.term.grid_mut().truncate();
-        Ok(())
+        self.log.close();
+        self.emulator.rest(&self.log)
+    }
+
+    fn screen(&mut self) -> io::Result<&screen::Screen> {
+        self.emulator.screen_at(&self.log, self.log.end())
     }
 }
