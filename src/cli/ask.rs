@@ -22,13 +22,13 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
         let message = self.message.read(true)?;
-        let client = Client::connect()?;
+        let client = Client::connect()?.within(self.limit.timeout);
         let sent = client.insist(&message)?;
         if let Some(agent) = sent.block_id.filter(|_| std::io::stderr().is_terminal()) {
             std::thread::spawn(move || point_out_calls(agent));
         }
         let wait = GetMessage { request_id: sent.request_id, wait: Some(MessageState::Answered) };
-        let receipt = client.within(self.limit.timeout).insist(&wait).map_err(|failure| match failure {
+        let receipt = client.insist(&wait).map_err(|failure| match failure {
             Failure::TimedOut(_) => Failure::TimedOut(format!(
                 "; the message stands, and `--request-id {}` waits for it again",
                 wait.request_id

@@ -1,10 +1,10 @@
 //! The routes. Each names a command, whose parameters come from the path and from the query or body.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
 
 use actix_web::http::{Method, StatusCode, header};
 use actix_web::{HttpRequest, HttpResponse, Resource, Route, web};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -78,7 +78,7 @@ fn shaped<C: Run, T: Serialize + 'static>(status: StatusCode, shape: fn(C::Outpu
             Method::GET => from_url(&request)?,
             _ => {
                 let mut fields = read_object(&request, body, limits::REQUEST_BYTES).await?;
-                fields.extend(path_fields(&request)?.into_iter().map(|(name, value)| (name, value.into())));
+                fields.extend(path_fields(&request).map(|(name, value)| (name.to_owned(), value.into())));
                 parse(fields.into())?
             }
         };
@@ -122,18 +122,14 @@ async fn wrong_method(request: HttpRequest, runtime: Started) -> Reply {
     .into())
 }
 
-fn path_fields(request: &HttpRequest) -> Result<BTreeMap<String, String>, Error> {
-    request.match_info().load().map_err(|error| Error::invalid(format!("the path is not valid: {error}")))
+fn path_fields(request: &HttpRequest) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
+    request.match_info().iter().map(|(name, value)| (name, percent_decode_str(value).decode_utf8_lossy()))
 }
 
 pub(super) fn from_url<T: DeserializeOwned>(request: &HttpRequest) -> Result<T, Error> {
-    let pair = |(name, value): (String, String)| {
-        format!("&{name}={}", utf8_percent_encode(&value, NON_ALPHANUMERIC))
-    };
-    let query: String = [request.query_string().to_owned()]
-        .into_iter()
-        .chain(path_fields(request)?.into_iter().map(pair))
-        .collect();
+    let query = path_fields(request).fold(request.query_string().to_owned(), |query, (name, value)| {
+        format!("{query}&{name}={}", utf8_percent_encode(&value, NON_ALPHANUMERIC))
+    });
     web::Query::from_query(&query)
         .map(web::Query::into_inner)
         .map_err(|error| Error::invalid(error.to_string()))
