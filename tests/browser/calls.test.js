@@ -1,0 +1,66 @@
+import assert from "node:assert/strict";
+import { browserTests, PHONE, until } from "./rig.js";
+import { run, sees } from "./terminal.js";
+
+const test = browserTests();
+
+const MARKUP = `<img src=x onerror="window.ran=1"><b>bold</b>`;
+
+async function answer(page, text) {
+  await page.getByRole("textbox", { name: "Your answer" }).fill(text);
+  await page.keyboard.press("Enter");
+}
+
+test("a question shows whole, and its answer reaches the asker", async (rig) => {
+  const page = await rig.signIn();
+  const question = `${"Some background. ".repeat(30)}Which branch?`;
+  const asking = rig.troupe("ask-human", question);
+  await page.getByText(question, { exact: true }).waitFor();
+  await until("the title counts it", async () => (await page.title()) === "(1) troupe");
+  await answer(page, "the release branch");
+  assert.equal(await asking, "the release branch");
+  await page.getByRole("article").waitFor({ state: "detached" });
+});
+
+test("a page opened late shows an open call, and its block first", async (rig) => {
+  await rig.troupe("run", "--name", "quiet");
+  await rig.troupe("run", "--name", "asker", "--", "sh", "-c", 'echo "got $(troupe ask-human Ready?)"; cat');
+  await until("the call is open", async () => (await rig.troupe("attention")).includes("Ready?"));
+  const page = await rig.signIn();
+  await page.getByRole("article").waitFor();
+  assert.deepEqual(await page.locator("nav .name").allTextContents(), ["asker", "quiet"]);
+  await answer(page, "yes");
+  await sees(page, /^got yes$/);
+});
+
+test("a half-typed answer outlives a reload", async (rig) => {
+  const page = await rig.signIn();
+  const asking = rig.troupe("ask-human", "Which branch?");
+  await page.getByRole("textbox", { name: "Your answer" }).fill("main");
+  await page.reload();
+  await page.getByRole("button", { name: "Answer" }).click();
+  assert.equal(await asking, "main");
+});
+
+test("at phone width a call is counted, and answered from the list", async (rig) => {
+  const page = await rig.signIn(PHONE);
+  await run(page, 'echo "got $(troupe ask-human Ready?)"');
+  await page.getByRole("button", { name: "Blocks 1" }).click();
+  await answer(page, "yes");
+  await page.getByRole("navigation").getByRole("button").click();
+  await sees(page, /^got yes$/);
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), PHONE.width);
+});
+
+test("markup in a call, a command and its output is shown, not run", async (rig) => {
+  await rig.troupe("run", "--", "sh", "-c", 'echo "$0"; cat', MARKUP);
+  const page = await rig.signIn();
+  const asking = rig.troupe("ask-human", MARKUP);
+  await page.getByRole("article").getByText(MARKUP).waitFor();
+  await page.getByRole("navigation").getByText(MARKUP).waitFor();
+  await sees(page, MARKUP);
+  assert.equal(await page.locator("img[onerror], b").count(), 0);
+  assert.equal(await page.evaluate(() => window.ran), undefined);
+  await answer(page, MARKUP);
+  assert.equal(await asking, MARKUP);
+});
