@@ -25,7 +25,7 @@ export class Screen {
       fontFamily: style.fontFamily,
       fontSize: parseFloat(style.fontSize),
       // Programs choose their colours for a background that they cannot see.
-      minimumContrastRatio: 3,
+      minimumContrastRatio: 4.5,
       scrollback: SCROLLBACK_LINES,
     });
     this.recolour();
