@@ -34,7 +34,7 @@ pub const TERMINAL_INPUT_BYTES: usize = 8 << 20;
 pub const TERMINAL_AXIS: u16 = 1_000;
 
 /// Lines in one read of a terminal.
-pub const SCREEN_LINES: usize = 1_000_000;
+pub const SCREEN_LINES: usize = 50_000;
 
 /// Entries in one page of a transcript.
 pub const TRANSCRIPT_PAGE: usize = 1_000;

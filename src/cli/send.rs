@@ -1,4 +1,4 @@
-use troupe_protocol::MessageState;
+use troupe_protocol::{MessageState, ON_ITS_WAY};
 
 use super::support::{Client, Message, output};
 use crate::failure::Failure;
@@ -16,11 +16,12 @@ impl Args {
         let receipt = Client::connect()?.insist(&message)?;
         output::line(&receipt.request_id)?;
         match (receipt.state, receipt.reason) {
-            (MessageState::Failed, reason) => Err(Failure::Said(reason.unwrap_or_default())),
-            (_, Some(reason)) if reason != troupe_protocol::ON_ITS_WAY => {
-                Ok(output::remark(format_args!("held, because {reason}")))
+            (MessageState::Failed, reason) => return Err(Failure::Said(reason.unwrap_or_default())),
+            (_, Some(reason)) if reason != ON_ITS_WAY => {
+                output::remark(format_args!("held, because {reason}"))
             }
-            _ => Ok(()),
+            _ => {}
         }
+        Ok(())
     }
 }

@@ -39,7 +39,10 @@ impl Args {
                 ask_keeper(Request::Restart { wait: true })
             }
             (Action::Stop, false) => match ask_keeper(Request::Stop { wait: true }) {
-                Err(Failure::NotRunning) => Ok(output::remark("no server is running")),
+                Err(Failure::NotRunning) => {
+                    output::remark("no server is running");
+                    Ok(())
+                }
                 stopped => stopped,
             },
         }

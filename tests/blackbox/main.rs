@@ -1,0 +1,17 @@
+//! The real binary, on real PTYs. These need only Rust, Node and a Linux with bash.
+//!
+//! What needs a real agent CLI is in `tests/agents`.
+#![allow(clippy::unwrap_used)]
+
+mod access;
+mod agent_faults;
+mod attach;
+mod attention;
+mod bad_input;
+mod close;
+mod crashes;
+mod events;
+mod messages;
+mod run;
+mod server;
+mod stand_in;

@@ -103,9 +103,9 @@ impl Agent {
 
     /// The mail must be fetched again after this, since some may have been given back.
     fn process_ended(&mut self, life: Life, how: &str, was_asked_to: bool) {
-        self.conversation().process_ended(how, was_asked_to);
-        (self.journal.saved.life, self.journal.saved.is_asleep) = (life, was_asked_to);
-        self.reason = (!was_asked_to).then(|| how.to_owned());
+        let was_expected = self.conversation().process_ended(how, was_asked_to);
+        (self.journal.saved.life, self.journal.saved.is_asleep) = (life, was_expected);
+        self.reason = (!was_expected).then(|| how.to_owned());
         self.waiting.clear();
     }
 }

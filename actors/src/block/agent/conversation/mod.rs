@@ -233,7 +233,9 @@ impl Conversation {
 
     /// The process is gone, as `how` says. If we ended it, messages whose turn had not begun go to
     /// the next one; if it died, they fail, since they may be what kills it.
-    pub fn process_ended(&mut self, how: &str, was_asked_to: bool) {
+    ///
+    /// Returns whether the end was expected.
+    pub fn process_ended(&mut self, how: &str, was_asked_to: bool) -> bool {
         self.withdraw(|_| true);
         let rejected = std::mem::take(&mut self.resume_rejected);
         if rejected {
@@ -251,6 +253,7 @@ impl Conversation {
             self.note(how);
         }
         (self.in_turn, self.retrying, self.gives_receipts) = (false, None, false);
+        was_asked_to || rejected
     }
 
     fn accept(&mut self, id: Uuid) {

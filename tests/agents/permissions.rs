@@ -1,0 +1,88 @@
+//! Permission requests and questions, as calls to action.
+
+use serde_json::json;
+use troupe_rig::{assert_has, complaint, printed};
+
+use crate::with_coder;
+
+#[test]
+fn allow_runs_the_tool_deny_does_not_and_each_call_is_announced_once_each_way() {
+    let troupe = with_coder();
+    for (answer, runs) in [("allow", true), ("deny", false)] {
+        let mut events = troupe.socket("/ws");
+        let ask = troupe.spawn(&["ask", "coder", &format!("run touch {answer}.txt")]);
+        troupe.ok(&["wait", "coder", "--until", "blocked"]);
+        assert_has(&troupe.ok(&["attention"]), &format!("Bash: touch {answer}.txt"));
+        let (file, call) = (troupe.work().join(format!("{answer}.txt")), troupe.call());
+        assert_eq!(
+            (&call["kind"], &call["block_id"]),
+            (&json!("permission"), &troupe.block("coder")["blockid"])
+        );
+        assert_has(&troupe.fails(1, &["answer", call["key"].as_str().unwrap(), "maybe"]), "allow or deny");
+        assert!(!file.exists());
+
+        troupe.answer(answer);
+        assert_eq!(printed(ask).contains("denied"), !runs);
+        assert_eq!(file.exists(), runs);
+        events.catch_up(&troupe);
+        let announced: Vec<_> =
+            events.events("userattention").iter().map(|e| (e["key"].clone(), e["active"].clone())).collect();
+        assert_eq!(announced, [(call["key"].clone(), json!(true)), (call["key"].clone(), json!(false))]);
+    }
+}
+
+#[test]
+fn a_message_waits_while_a_request_is_open() {
+    let troupe = with_coder();
+    troupe.ok(&["send", "coder", "run touch file"]);
+    let call = troupe.call();
+    let id = troupe.ok(&["send", "coder", "say later"]);
+    assert_has(troupe.receipt(&id, "held")["reason"].as_str().unwrap(), "waiting for the person");
+    assert_eq!(troupe.call(), call);
+    troupe.answer("deny");
+    assert_eq!(troupe.receipt(&id, "answered")["answer"], "later");
+}
+
+#[test]
+fn an_interrupt_cancels_the_request_and_a_late_allow_runs_nothing() {
+    let troupe = with_coder();
+    let ask = troupe.spawn(&["ask", "coder", "run touch never"]);
+    let call = troupe.call();
+    troupe.ok(&["interrupt", "coder"]);
+    assert_has(&complaint(1, ask), "interrupted");
+    assert_has(&troupe.fails(1, &["answer", call["key"].as_str().unwrap(), "allow"]), "cancelled");
+    assert_eq!(troupe.ok(&["ask", "coder", "say next"]), "next");
+    assert!(!troupe.work().join("never").exists());
+}
+
+#[test]
+fn a_file_to_be_written_is_shown_with_its_content() {
+    let troupe = with_coder();
+    let path = troupe.work().join("notes.txt");
+    let ask = troupe.spawn(&[
+        "ask",
+        "coder",
+        &format!("call Write {}", json!({"file_path": path, "content": "one\ntwo\n"})),
+    ]);
+    assert_eq!(troupe.call()["text"], format!("Write: {}\n+ one\n+ two", path.display()));
+    troupe.answer("allow");
+    printed(ask);
+    assert_eq!(std::fs::read_to_string(path).unwrap(), "one\ntwo\n");
+}
+
+#[test]
+fn the_agents_questions_are_put_one_at_a_time_and_the_answers_reach_the_model() {
+    let troupe = with_coder();
+    let options = json!([{"label": "Red", "description": "warm"}, {"label": "Blue", "description": "cold"}]);
+    let question =
+        |text: &str| json!({"question": text, "header": "Colour", "multiSelect": false, "options": options});
+    let questions = json!({"questions": [question("Walls?"), question("Door?")]});
+    let ask = troupe.spawn(&["ask", "coder", &format!("call AskUserQuestion {questions}")]);
+    for (text, answer) in [("Walls?", "blue"), ("Door?", "a deep green")] {
+        assert_eq!(troupe.call()["text"], text);
+        troupe.answer(answer);
+    }
+    let said = printed(ask);
+    assert_has(&said, "\"Walls?\"=\"Blue\"");
+    assert_has(&said, "a deep green");
+}

@@ -1,0 +1,74 @@
+//! An agent that misbehaves, and a stream that is cut at every sort of place.
+
+use serde_json::Value;
+use troupe_rig::{Troupe, assert_has, eventually, printed};
+
+use crate::stand_in::with_bot;
+
+fn transcript(troupe: &Troupe) -> Vec<Value> {
+    let (mut entries, mut before) = (Vec::new(), String::new());
+    loop {
+        let page = troupe.get(&format!("/api/v1/blocks/bot/transcript?limit=1000{before}"));
+        entries.splice(..0, page["entries"].as_array().unwrap().iter().cloned());
+        let Some(above) = page["before"].as_u64() else { return entries };
+        before = format!("&before={above}");
+    }
+}
+
+#[test]
+fn a_stream_loses_and_repeats_no_line_through_kills_and_crashes() {
+    let troupe = with_bot();
+    let ask = troupe.spawn(&["ask", "bot", "count enough"]);
+    let newest = || troupe.get("/api/v1/blocks/bot/transcript?limit=1")["entries"][0]["position"].as_u64();
+    for round in 0..12 {
+        let before = newest();
+        eventually(|| if newest() > before { Ok(()) } else { Err("the stream has stopped".to_owned()) });
+        match round % 3 {
+            0 => drop(troupe.post("/admin/actors/agent:bot/crash", Value::Null).expect(200)),
+            _ => troupe.kill_server(),
+        }
+    }
+    std::fs::write(troupe.work().join("enough"), "").unwrap();
+    let count: usize = printed(ask).parse().unwrap();
+    let texts = transcript(&troupe).into_iter().filter(|entry| entry["type"] == "text");
+    let numbers: Vec<usize> = texts.map(|entry| entry["text"].as_str().unwrap().parse().unwrap()).collect();
+    assert!(numbers.iter().copied().eq(0..=count), "{numbers:?}");
+}
+
+#[test]
+fn a_huge_line_is_cut_or_skipped_with_a_notice_and_the_turn_completes() {
+    let troupe = with_bot();
+    assert_eq!(troupe.ok(&["ask", "bot", "huge 20"]), "done");
+    assert_eq!(troupe.ok(&["ask", "bot", "huge 40"]), "done");
+    let text = troupe.ok(&["read", "bot"]);
+    assert_has(&text, "more bytes are not kept");
+    assert_has(&text, "a line of over 32 MiB from the agent was skipped");
+}
+
+#[test]
+fn unknown_frames_are_kept_and_a_flood_on_stderr_holds_nothing_up() {
+    let troupe = with_bot();
+    assert_eq!(troupe.ok(&["ask", "bot", "noise"]), "done");
+    let entries = transcript(&troupe);
+    assert!(entries.iter().any(|entry| entry["text"] == "not json"));
+    assert!(entries.iter().any(|entry| entry["raw"]["type"] == "novelty"));
+}
+
+#[test]
+fn an_agent_that_dies_fails_its_turn_in_its_own_words_and_the_next_message_works() {
+    let troupe = with_bot();
+    assert_has(&troupe.fails(1, &["ask", "bot", "die"]), "exited with status 3: out of memory");
+    assert_eq!(troupe.block("bot")["state"], "exited");
+    assert_eq!(transcript(&troupe).last().unwrap()["is_error"], true);
+    assert_eq!(troupe.ok(&["ask", "bot", "again"]), "again");
+}
+
+#[test]
+fn an_agent_whose_program_has_gone_says_so_to_the_sender() {
+    let troupe = Troupe::default();
+    let program = troupe.script("agent", "#!/bin/sh\nexit 1");
+    troupe.ok(&["agent", "claude", "--meta", &format!("cmd={program}")]);
+    troupe.ok(&["wait", "claude-1", "--until", "exit"]);
+    std::fs::remove_file(&program).unwrap();
+    assert_has(&troupe.fails(1, &["ask", "claude-1", "hello"]), "could not start");
+}
