@@ -49,12 +49,13 @@ export async function until(what, probe) {
 
 class Rig {
   #browser;
-  #binary = troupeBinary();
+  #binary;
   #contexts = [];
   #errors = [];
   #expected = [];
 
-  constructor(browser, home) {
+  constructor(binary, browser, home) {
+    this.#binary = binary;
     this.#browser = browser;
     this.home = home;
     this.troupeHome = path.join(home, "troupe");
@@ -133,7 +134,7 @@ export function browserTests() {
   after(() => browser?.close());
   return (name, body) =>
     test(name, async (t) => {
-      const rig = new Rig(browser, await mkdtemp(path.join(tmpdir(), "troupe-page-")));
+      const rig = new Rig(troupeBinary(), browser, await mkdtemp(path.join(tmpdir(), "troupe-page-")));
       t.after(() => rig.stop());
       await body(rig);
       assert.deepEqual(rig.unexpectedErrors(), []);
