@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::Deserialize;
-use troupe_actors::Provider;
+use troupe_actors::{Provider, TimeLimits};
 use troupe_protocol::{Controller, Name};
 
 const DEFAULTS: [&str; 2] =
@@ -27,6 +28,10 @@ pub struct Config {
     pub allowed_hosts: Vec<String>,
     pub detach_key: DetachKey,
     pub agent_programs: Vec<String>,
+    pub shell: Option<String>,
+    pub shell_options: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub limits: TimeLimits,
     pub providers: BTreeMap<String, Provider>,
 }
 
@@ -52,6 +57,8 @@ impl TryFrom<String> for DetachKey {
 struct Layer {
     server: ServerLayer,
     terminal: TerminalLayer,
+    watchdog: WatchdogLayer,
+    env: BTreeMap<String, String>,
     providers: std::collections::HashMap<Name, ProviderLayer>,
 }
 
@@ -67,6 +74,27 @@ struct ServerLayer {
 struct TerminalLayer {
     detach_key: Option<DetachKey>,
     agent_programs: Option<Vec<String>>,
+    shell: Option<String>,
+    shell_options: Option<Vec<String>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WatchdogLayer {
+    max_runtime_hours: Option<Time<3_600>>,
+    idle_timeout_minutes: Option<Time<60>>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "f64")]
+struct Time<const UNIT_SECONDS: u32>(Duration);
+
+impl<const UNIT_SECONDS: u32> TryFrom<f64> for Time<UNIT_SECONDS> {
+    type Error = &'static str;
+
+    fn try_from(units: f64) -> Result<Self, Self::Error> {
+        TimeLimits::duration(units * f64::from(UNIT_SECONDS)).map(Self)
+    }
 }
 
 #[derive(Deserialize)]
@@ -93,7 +121,7 @@ impl Config {
     }
 
     fn with(mut self, text: &str, path: &Path) -> Result<Self, ConfigError> {
-        let Layer { server, terminal, providers } = toml::from_str(text)
+        let Layer { server, terminal, watchdog, env, providers } = toml::from_str(text)
             .map_err(|source| ConfigError::Parse { path: path.to_owned(), source: source.into() })?;
         for (name, layer) in providers {
             let provider = layer.over(self.providers.remove(name.as_str()));
@@ -109,6 +137,13 @@ impl Config {
             allowed_hosts: server.allowed_hosts.unwrap_or(self.allowed_hosts),
             detach_key: terminal.detach_key.unwrap_or(self.detach_key),
             agent_programs: terminal.agent_programs.unwrap_or(self.agent_programs),
+            shell: terminal.shell.or(self.shell),
+            shell_options: terminal.shell_options.unwrap_or(self.shell_options),
+            env: self.env.into_iter().chain(env).collect(),
+            limits: TimeLimits {
+                runtime: watchdog.max_runtime_hours.map_or(self.limits.runtime, |time| time.0),
+                idle: watchdog.idle_timeout_minutes.map_or(self.limits.idle, |time| time.0),
+            },
             providers: self.providers,
         })
     }

@@ -30,6 +30,9 @@ pub enum Failure {
     /// Whoever reads our output has had enough.
     #[error("the output was closed")]
     OutputClosed,
+    /// A command that we waited for exited with this, and has spoken for itself.
+    #[error("the command exited with status {0}")]
+    Status(u8),
     /// The words say all that there is to do.
     #[error("{0}")]
     Said(String),

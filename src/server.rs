@@ -38,6 +38,10 @@ async fn serve(home: &Home) -> Result<(), Failure> {
         environment: environment::current(),
         providers: config.providers,
         agent_programs: config.agent_programs,
+        extra_environment: config.env,
+        shell: config.shell,
+        shell_options: config.shell_options,
+        limits: config.limits,
     };
     let threads = Threads {
         control: Arbiter::current(),

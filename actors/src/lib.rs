@@ -1,8 +1,8 @@
 //! The troupe runtime: a tree of supervised actors, with no HTTP in it.
 //!
 //! [`Runtime`] starts the tree and runs [`commands`] against it. Each line of `troupe tree` has a
-//! folder here: `store`, `bus`, `access`, `registry`, `block`, `messaging`, `attention` and `client`.
-//! Below them, [`kernel`] supervises actors and [`process`] handles processes.
+//! folder here: `store`, `bus`, `access`, `registry`, `block`, `messaging`, `attention`, `metrics`,
+//! `watchdog` and `client`. Below them, [`kernel`] supervises actors and [`process`] handles processes.
 
 mod access;
 mod attention;
@@ -12,15 +12,17 @@ pub mod client;
 pub mod commands;
 pub mod kernel;
 mod messaging;
+mod metrics;
 pub mod process;
 mod registry;
 mod runtime;
 mod settings;
 mod store;
+mod watchdog;
 
 pub use access::{Caller, new_secret};
 pub use runtime::{Runtime, Threads};
-pub use settings::{Provider, Settings};
+pub use settings::{Provider, Settings, TimeLimits};
 
 /// Milliseconds since 1970.
 pub fn now_ms() -> u64 {

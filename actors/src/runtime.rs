@@ -15,10 +15,12 @@ use crate::bus::Bus;
 use crate::client::Clients;
 use crate::kernel::{Escalation, Mailbox, Node};
 use crate::messaging::{self, Messaging};
+use crate::metrics::{self, Metrics};
 use crate::process::Keeper;
 use crate::process::environment::{self, Environment};
 use crate::registry::{self, Registry};
 use crate::store::Store;
+use crate::watchdog::Watchdog;
 use crate::{Settings, now_ms};
 
 /// How long the start waits for blocks to take their processes back before it serves without them.
@@ -45,6 +47,8 @@ pub(crate) struct Services {
     pub registry: Mailbox<Registry>,
     pub messaging: Mailbox<Messaging>,
     pub attention: Mailbox<Attention>,
+    pub metrics: Mailbox<Metrics>,
+    pub watchdog: Mailbox<Watchdog>,
 }
 
 /// One running tree. Any number can run in a process.
@@ -71,6 +75,8 @@ impl Runtime {
         let (registry, registry_inbox) = Mailbox::new(&root, "registry");
         let (messaging, messaging_inbox) = Mailbox::new(&root, "messaging");
         let (attention, attention_inbox) = Mailbox::new(&root, "attention");
+        let (metrics, metrics_inbox) = Mailbox::new(&root, "metrics");
+        let (watchdog, watchdog_inbox) = Mailbox::new(&root, "watchdog");
         let keeper = Keeper::at(settings.keeper_socket.clone());
         let services = Arc::new(Services {
             settings,
@@ -82,6 +88,8 @@ impl Runtime {
             registry,
             messaging,
             attention,
+            metrics,
+            watchdog,
         });
 
         let control = &services.threads.control;
@@ -91,6 +99,8 @@ impl Runtime {
         access_inbox.start(control, services.store.clone(), escalate.clone());
         attention_inbox.start(control, calls, escalate.clone());
         registry_inbox.start(control, blocks, escalate.clone());
+        metrics_inbox.start(control, metrics::State::new(&services), escalate.clone());
+        watchdog_inbox.start(control, services.clone(), escalate.clone());
         messaging_inbox.start(control, messaging::State::new(&services), escalate);
         if timeout(ADOPTION_PATIENCE, adoptions).await.is_err() {
             tracing::warn!("some blocks are still starting");

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use troupe_protocol::Controller;
+use troupe_protocol::{BlockId, Controller};
 
 use crate::process::environment::Environment;
 
+#[derive(Default)]
 pub struct Settings {
     /// Holds `store/` and `blocks/`.
     pub data_dir: PathBuf,
@@ -21,6 +23,41 @@ pub struct Settings {
     pub providers: BTreeMap<String, Provider>,
     /// The names of agent CLIs. A terminal in which one runs has an agent's rights.
     pub agent_programs: Vec<String>,
+    /// Set in every block, under its own `cmd:env`.
+    pub extra_environment: Environment,
+    /// For terminals whose meta names no shell, or no options.
+    pub shell: Option<String>,
+    pub shell_options: Vec<String>,
+    /// For agents whose meta sets none.
+    pub limits: TimeLimits,
+}
+
+impl Settings {
+    pub(crate) fn block_dir(&self, id: BlockId) -> PathBuf {
+        self.data_dir.join("blocks").join(id.to_string())
+    }
+}
+
+/// When the watchdog stops a program. Zero is no limit.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct TimeLimits {
+    pub runtime: Duration,
+    pub idle: Duration,
+}
+
+impl TimeLimits {
+    /// Checks a time that a user gave. A timer cannot be set for much over a year.
+    pub fn duration(seconds: f64) -> Result<Duration, &'static str> {
+        const YEAR: f64 = 366.0 * 86_400.0;
+        (0.0..=YEAR)
+            .contains(&seconds)
+            .then(|| Duration::from_secs_f64(seconds))
+            .ok_or("expected a time from 0 to a year")
+    }
+
+    pub(crate) fn is_set(self) -> bool {
+        self != Self::default()
+    }
 }
 
 /// How to run one kind of agent.

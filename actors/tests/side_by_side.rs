@@ -10,17 +10,8 @@ use troupe_protocol::command::{CrashActor, ListActors, ListCalls, OpenCall};
 
 /// With no blocks, it never calls on a keeper.
 async fn start(dir: &Path, token: &str) -> Result<Arc<Runtime>, troupe_protocol::Error> {
-    let settings = Settings {
-        data_dir: dir.to_owned(),
-        bin_dir: dir.join("bin"),
-        keeper_socket: dir.join("keeper.sock"),
-        keeper_pid: 0,
-        url: String::new(),
-        operator_token: token.to_owned(),
-        environment: Default::default(),
-        providers: Default::default(),
-        agent_programs: Vec::new(),
-    };
+    let settings =
+        Settings { data_dir: dir.to_owned(), operator_token: token.to_owned(), ..Settings::default() };
     let here = Arbiter::current();
     Runtime::start(settings, Threads { control: here.clone(), terminals: here.clone(), store: here }).await
 }
@@ -33,7 +24,10 @@ async fn two_runtimes_in_one_process_share_nothing() {
     let (first, second) = (one.authenticate("one").await.unwrap(), two.authenticate("two").await.unwrap());
     assert!(two.authenticate("one").await.is_err());
 
-    OpenCall { text: "only here".into(), options: None }.run(&one, &first).await.unwrap();
+    OpenCall { text: "only here".into(), options: None, while_awaited: None }
+        .run(&one, &first)
+        .await
+        .unwrap();
     CrashActor { address: "attention".into() }.run(&one, &first).await.unwrap();
     assert_eq!(ListCalls {}.run(&one, &first).await.unwrap().attention.len(), 1);
     one.stop().await.unwrap();

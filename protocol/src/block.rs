@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{BlockId, Error, Meta, Name, limits};
+use crate::{BlockId, Error, Meta, Name, TabId, limits};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct Block {
@@ -17,7 +17,58 @@ pub struct Block {
     pub meta: Meta,
     pub state: BlockState,
     pub status: ControllerStatus,
+    pub tabid: Option<TabId>,
+    /// The agent whose shell drawer this is.
+    pub drawer_of: Option<BlockId>,
     pub created_ms: u64,
+    /// Only in a listing that asked for them, and for a block that has processes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub stats: Option<BlockStats>,
+}
+
+/// What a block's processes use, all together.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct BlockStats {
+    pub blockid: BlockId,
+    /// 100 is one whole core.
+    pub cpu_percent: f64,
+    /// Resident memory. Pages that processes share are counted for each.
+    pub memory_bytes: u64,
+    pub processes: usize,
+}
+
+/// How a block's processes went when they were told to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum StopOutcome {
+    #[default]
+    NotRunning,
+    /// All ended within the grace.
+    Exited,
+    /// Some had to be killed.
+    Killed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Closed {
+    pub blockid: BlockId,
+    pub outcome: StopOutcome,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct TrackedBlocks {
+    pub block_ids: Vec<BlockId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Waited {
+    #[serde(flatten)]
+    pub block: Block,
+    /// The line that a pattern matched.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub matched: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -31,7 +82,7 @@ pub enum BlockState {
     Blocked,
     /// The model's provider is refusing requests, and the agent is retrying.
     Limited,
-    /// An agent with no process. Its next message resumes it.
+    /// It has no process yet, or no longer needs one. An agent's next message resumes it.
     Asleep,
     Exited,
     Unknown,
@@ -63,7 +114,12 @@ pub struct ControllerStatus {
     /// 128 plus the signal's number after a signal. Null until the exit, or if nobody saw it.
     pub shellprocexitcode: Option<i32>,
     pub shellprocsignal: Option<i32>,
+    /// The program that was started.
+    pub shellprocname: Option<String>,
     pub spawn_ts_ms: Option<u64>,
+    pub termsize: Option<TermSize>,
+    /// While an agent holds a terminal's input: when that ends, unless it types again.
+    pub agent_lock_until_ms: Option<u64>,
     pub is_agent_pane: bool,
     pub turn_active: bool,
     /// Why the block is in this state, where that is not obvious.
@@ -80,7 +136,10 @@ impl ControllerStatus {
             shellprocpid: None,
             shellprocexitcode: None,
             shellprocsignal: None,
+            shellprocname: None,
             spawn_ts_ms: None,
+            termsize: None,
+            agent_lock_until_ms: None,
             is_agent_pane,
             turn_active: false,
             reason: None,

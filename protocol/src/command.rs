@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::{
-    ActorInfo, Block, Call, CallList, MessageState, Meta, Name, Priority, Receipt, RequestId, Screen,
-    ServerStatus, SignInLink, TermSize, Tier, TranscriptPage, Until,
+    ActorInfo, Block, Call, CallList, Closed, Key, Layout, MessageState, Meta, Name, Priority, Receipt,
+    RequestId, Screen, ServerStatus, SignInLink, Tab, TermSize, Tier, TrackedBlocks, TranscriptPage, Until,
+    Waited,
 };
 
 pub trait Command: Serialize + DeserializeOwned + 'static {
@@ -23,6 +24,13 @@ pub trait Command: Serialize + DeserializeOwned + 'static {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[ts(type = "Record<string, never>")]
 pub struct Done {}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, TS)]
+#[serde(deny_unknown_fields)]
+pub struct RuntimeOptions {
+    /// The size at which to start a terminal.
+    pub termsize: TermSize,
+}
 
 /// Defines the commands, and `for_each_command!`, which hands their names to another macro.
 macro_rules! commands {
@@ -49,6 +57,7 @@ macro_rules! commands {
 
 commands! {
     /// Opens a terminal or an agent.
+    #[derive(Default)]
     "block.open" => OpenBlock {
         pub name: Option<Name>,
         #[ts(type = "Record<string, unknown>")]
@@ -56,28 +65,56 @@ commands! {
         pub termsize: Option<TermSize>,
         /// The caller's environment. Without it the block gets the login shell's. It is never returned.
         pub env: Option<BTreeMap<String, String>>,
+        /// A tab's name or id. A new name makes a new tab.
+        pub tab: Option<String>,
     } -> Block;
 
-    /// Oldest first.
-    "block.list" => ListBlocks {} -> Vec<Block>;
+    /// Oldest first. With `stats`, it may take a tenth of a second to measure them.
+    #[derive(Default)]
+    "block.list" => ListBlocks { pub stats: Option<bool>, pub tab: Option<String> } -> Vec<Block>;
 
     "block.get" => GetBlock { pub blockid: String } -> Block;
 
     /// Renames a block or merges into its meta, where null removes a key. Meta applies at the next start.
+    #[derive(Default)]
     "block.update" => UpdateBlock {
         pub blockid: String,
         pub name: Option<Name>,
         #[ts(optional, type = "Record<string, unknown>")]
         pub meta: Option<Meta>,
+        /// The tab to move it to; empty for none.
+        pub tab: Option<String>,
     } -> Block;
 
-    /// Answers once the block's processes are gone.
-    "block.close" => CloseBlock { pub blockid: String } -> Done;
+    /// The blocks that have a controller.
+    "agent.tracked-blocks" => ListTracked {} -> TrackedBlocks;
 
-    "block.wait" => WaitBlock { pub blockid: String, pub until: Until } -> Block;
+    /// An agent's shell drawer, which is opened or started again if need be.
+    "block.drawer" => OpenDrawer { pub blockid: String } -> Block;
+
+    /// Ends the lease on a terminal's input: the agent gives it back, or the person takes over.
+    "block.release" => ReleaseLease { pub blockid: String } -> Done;
+
+    /// Answers once the block's processes are gone.
+    "block.close" => CloseBlock { pub blockid: String } -> Closed;
+
+    /// Waits for a state, or for a line that matches a regular expression.
+    #[derive(Default)]
+    "block.wait" => WaitBlock {
+        pub blockid: String,
+        pub until: Option<Until>,
+        #[serde(rename = "match")]
+        pub pattern: Option<String>,
+    } -> Waited;
 
     /// A terminal's screen, or its last `lines` lines with history, or an agent's transcript.
-    "block.screen" => ReadScreen { pub blockid: String, pub lines: Option<usize> } -> Screen;
+    #[derive(Default)]
+    "block.screen" => ReadScreen {
+        pub blockid: String,
+        pub lines: Option<usize>,
+        /// Keep a terminal's colours and styles.
+        pub ansi: Option<bool>,
+    } -> Screen;
 
     /// The newest entries, or those above `before`.
     "block.transcript" => ReadTranscript {
@@ -89,25 +126,46 @@ commands! {
     /// Ends an agent's turn, or sends Ctrl-C to a terminal.
     "block.interrupt" => InterruptBlock { pub blockid: String } -> Done;
 
-    /// Raw input for a terminal: a new size, then bytes (`inputdata64`) or `text`, then a signal.
+    /// Raw input for a terminal: a new size, then `inputdata64`, `text` and `keys`, then a signal.
+    #[derive(Default)]
     "controllerinput" => SendInput {
         pub blockid: String,
         pub inputdata64: Option<String>,
         pub text: Option<String>,
+        pub keys: Option<Vec<Key>>,
         pub signame: Option<String>,
         pub termsize: Option<TermSize>,
+        /// Puts inputs that may overtake each other back in order. One client numbers them, from 0.
+        pub seq: Option<u64>,
     } -> Done;
 
     /// Makes sure that a block's program runs.
+    #[derive(Default)]
     "controllerresync" => ResyncBlock {
         pub blockid: String,
         /// Replace it even if it is running.
         pub forcerestart: Option<bool>,
         /// Run it again if it has exited, which is the default. False makes that `already_exited`.
         pub respawn_if_done: Option<bool>,
+        pub rtopts: Option<RuntimeOptions>,
     } -> Block;
 
+    "tab.open" => OpenTab { pub name: Option<Name> } -> Tab;
+
+    /// Oldest first.
+    "tab.list" => ListTabs {} -> Vec<Tab>;
+
+    "tab.get" => GetTab { pub tab: String } -> Tab;
+
+    /// A new layout must hold all of the tab's blocks. Any other block in it moves to this tab.
+    #[derive(Default)]
+    "tab.update" => UpdateTab { pub tab: String, pub name: Option<Name>, pub layout: Option<Layout> } -> Tab;
+
+    /// Closes its blocks, under one grace, and then the tab.
+    "tab.close" => CloseTab { pub tab: String } -> Vec<Closed>;
+
     /// Stores a message and answers once it is on disk.
+    #[derive(Default)]
     "agent.send" => SendMessage {
         pub address: String,
         pub message: String,
@@ -131,7 +189,12 @@ commands! {
     "notify.attention" => ListCalls {} -> CallList;
 
     /// Puts a question to the person.
-    "attention.open" => OpenCall { pub text: String, pub options: Option<Vec<String>> } -> Call;
+    "attention.open" => OpenCall {
+        pub text: String,
+        pub options: Option<Vec<String>>,
+        /// Cancel it once nobody waits for it with `attention.get`, as when the asker has died.
+        pub while_awaited: Option<bool>,
+    } -> Call;
 
     /// With `wait`, answers once the call has ended.
     "attention.get" => GetCall { pub key: String, pub wait: Option<bool> } -> Call;

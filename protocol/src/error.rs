@@ -17,6 +17,8 @@ pub enum ErrorCode {
     Ambiguous,
     Conflict,
     AlreadyExited,
+    /// Someone else holds the terminal's input for a few seconds.
+    Leased,
     TooLarge,
     /// The target exists but does not do that.
     Unsupported,
@@ -35,7 +37,7 @@ impl ErrorCode {
             Self::Forbidden => 403,
             Self::NotFound => 404,
             Self::MethodNotAllowed => 405,
-            Self::Ambiguous | Self::Conflict | Self::AlreadyExited => 409,
+            Self::Ambiguous | Self::Conflict | Self::AlreadyExited | Self::Leased => 409,
             Self::TooLarge => 413,
             Self::Unsupported => 422,
             Self::Busy => 429,

@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{Address, Block, BlockId, Call, ControllerStatus, Entry, Receipt, RequestId};
+use crate::{
+    Address, Block, BlockId, BlockStats, Call, Closed, ControllerStatus, Entry, Receipt, RequestId, Tab,
+    TabId,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(tag = "event", content = "data")]
@@ -13,7 +16,17 @@ pub enum Event {
     #[serde(rename = "block.changed")]
     BlockChanged(Box<Block>),
     #[serde(rename = "block.closed")]
-    BlockClosed { blockid: BlockId },
+    BlockClosed(Closed),
+    /// A block gained or lost its controller.
+    #[serde(rename = "agent.tracked-blocks")]
+    Tracked { blockid: BlockId, tracked: bool },
+    /// Sampled only while a socket has subscribed to it by name, or a listing asks.
+    #[serde(rename = "blockstats")]
+    BlockStats(BlockStats),
+    #[serde(rename = "tab.changed")]
+    TabChanged(Tab),
+    #[serde(rename = "tab.closed")]
+    TabClosed { tabid: TabId },
     #[serde(rename = "controllerstatus")]
     ControllerStatus(ControllerStatus),
     /// Sent once with `active` true and once with it false.
@@ -36,11 +49,16 @@ pub enum Event {
 
 impl Event {
     pub const GAP: &str = "gap";
+    pub const BLOCK_STATS: &str = "blockstats";
 
     pub fn name(&self) -> &'static str {
         match self {
             Self::BlockChanged(_) => "block.changed",
-            Self::BlockClosed { .. } => "block.closed",
+            Self::BlockClosed(_) => "block.closed",
+            Self::Tracked { .. } => "agent.tracked-blocks",
+            Self::BlockStats(_) => Self::BLOCK_STATS,
+            Self::TabChanged(_) => "tab.changed",
+            Self::TabClosed { .. } => "tab.closed",
             Self::ControllerStatus(_) => "controllerstatus",
             Self::UserAttention(_) => "userattention",
             Self::Message(_) => "message",
@@ -57,10 +75,15 @@ impl Event {
             Self::ControllerStatus(status) => Some(status.blockid),
             Self::UserAttention(call) => call.block_id,
             Self::Message(receipt) => receipt.block_id,
-            Self::BlockClosed { blockid }
+            Self::BlockClosed(Closed { blockid, .. })
+            | Self::Tracked { blockid, .. }
+            | Self::BlockStats(BlockStats { blockid, .. })
             | Self::MessageAccepted { block_id: blockid, .. }
             | Self::TranscriptEntry { blockid, .. }
             | Self::TranscriptDelta { blockid, .. } => Some(*blockid),
+            Self::TabChanged(Tab { tabid, .. }) | Self::TabClosed { tabid } => {
+                return vec![format!("tab:{tabid}")];
+            }
             Self::Gap { .. } => None,
         };
         block.map(|id| Address::of_block(id).to_string()).into_iter().collect()

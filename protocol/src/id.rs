@@ -102,8 +102,12 @@ uuid_id!(
     /// A call to action.
     CallKey
 );
+uuid_id!(
+    /// A tab.
+    TabId
+);
 word_id!(
-    /// What people and agents call a block. Letter case does not matter when it is looked up.
+    /// What people and agents call a block or a tab. Letter case does not matter when it is looked up.
     Name, "name", 64, "-_"
 );
 word_id!(

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BlockId, Error, TermSize};
+use crate::{BlockId, Error, StopOutcome, TermSize};
 
 pub const VERSION: u32 = 1;
 
@@ -39,25 +39,27 @@ pub enum Request {
     Wait { block: BlockId, spawn: u64 },
     /// Queues a frame for a piped child's stdin, whole, unless that `number` was queued before.
     Write { block: BlockId, spawn: u64, number: u64, frame: String },
-    /// Closes an exited child's descriptors. It is no longer there to adopt.
-    Release { block: BlockId, spawn: u64 },
-    /// Drops all that the keeper knows of a closed block.
-    Forget { block: BlockId },
-    /// Ends the block's processes. Replies once they are gone.
+    /// An exited child, that one or any, is no longer there to adopt.
+    Release { block: BlockId, spawn: Option<u64> },
+    /// Ends the block's processes. Replies [`Answer::Ended`] once they are gone.
     End { block: BlockId, reach: Reach },
     /// Replaces the server. With `wait`, replies once the new one is serving.
     Restart { wait: bool },
-    /// Ends everything. With `wait`, replies once nothing is left.
+    /// Ends everything. With `wait`, replies [`Answer::Ended`] once nothing is left.
     Stop { wait: bool },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reach {
-    /// Only the process that the keeper started.
+    /// Only the process that the keeper started. Its background jobs go on.
     Root,
+    /// The same for an interactive shell, which ignores TERM and passes HUP on to its jobs.
+    RootAtOnce,
     /// Everything that the block ever started.
     Tree,
+    /// That, and nothing may be started for the block again.
+    Close,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -80,6 +82,7 @@ pub enum Answer {
     Hello { keeper_pid: u32, url: String },
     Child(Child),
     Exit(Exit),
+    Ended(StopOutcome),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -15,6 +15,16 @@ pub const PENDING_MESSAGE_BYTES: usize = 256 << 20;
 /// Open blocks. Linux allows 4,096 PTYs for the whole machine by default.
 pub const BLOCKS: usize = 2_000;
 
+/// Tabs, and how deeply a layout nests.
+pub const TABS: usize = 1_000;
+pub const LAYOUT_DEPTH: usize = 16;
+
+/// Numbered inputs that wait for an earlier one.
+pub const EARLY_INPUTS: usize = 256;
+
+/// A pattern to wait for, as it is written.
+pub const PATTERN_BYTES: usize = 4 << 10;
+
 /// A block's meta as JSON. It is sent with every listing.
 pub const META_BYTES: usize = 256 << 10;
 

@@ -7,15 +7,36 @@ use ts_rs::TS;
 pub type Meta = serde_json::Map<String, serde_json::Value>;
 
 pub const CONTROLLER: &str = "controller";
+pub const CONNECTION: &str = "connection";
+pub const URL: &str = "url";
 pub const CMD: &str = "cmd";
 pub const CMD_ARGS: &str = "cmd:args";
 pub const CMD_CWD: &str = "cmd:cwd";
 pub const CMD_ENV: &str = "cmd:env";
+pub const CMD_SHELL: &str = "cmd:shell";
+pub const CMD_TOKEN: &str = "cmd:jwt";
+pub const CMD_RUN_ON_START: &str = "cmd:runonstart";
+pub const CMD_RUN_ONCE: &str = "cmd:runonce";
+pub const CMD_CLEAR_ON_START: &str = "cmd:clearonstart";
 pub const CMD_CLOSE_ON_EXIT: &str = "cmd:closeonexit";
+pub const CMD_CLOSE_ON_EXIT_FORCE: &str = "cmd:closeonexitforce";
+pub const CMD_CLOSE_ON_EXIT_DELAY: &str = "cmd:closeonexitdelay";
+pub const CMD_INIT_SCRIPT: &str = "cmd:initscript";
+pub const CMD_INIT_SCRIPT_BASH: &str = "cmd:initscript.bash";
+pub const CMD_INIT_SCRIPT_ZSH: &str = "cmd:initscript.zsh";
+pub const CMD_INIT_SCRIPT_FISH: &str = "cmd:initscript.fish";
+pub const CMD_INIT_SCRIPT_PWSH: &str = "cmd:initscript.pwsh";
 pub const SHELL_PATH: &str = "term:localshellpath";
+pub const SHELL_OPTIONS: &str = "term:localshellopts";
+pub const DRAWER: &str = "term:shellsubblockid";
+/// Only shown, while an agent holds the terminal's input. It cannot be set.
+pub const LEASE_UNTIL: &str = "term:agentlockuntil";
+pub const MAX_RUNTIME_HOURS: &str = "term:agentmaxruntimehours";
+pub const IDLE_TIMEOUT_MINUTES: &str = "term:agentidletimeoutmins";
 pub const AGENT_PROVIDER: &str = "agent:provider";
 pub const AGENT_MODEL: &str = "agent:model";
 pub const AGENT_SESSION: &str = "agent:sessionid";
+pub const AGENT_PERMISSIONS: &str = "agent:permissions";
 
 /// Stands for each value of `cmd:env` wherever meta is shown.
 pub const HIDDEN: &str = "[hidden]";
@@ -44,4 +65,14 @@ impl Controller {
             Self::Persistent => "persistent",
         }
     }
+}
+
+/// What happens when an agent needs permission.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum Policy {
+    #[default]
+    Ask,
+    Deny,
+    Allow,
 }

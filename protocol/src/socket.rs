@@ -28,6 +28,10 @@ pub enum AttachControl {
     Resize(TermSize),
     /// This many more bytes have been drawn. Only for clients that attached with `?ack=true`.
     Ack(u64),
+    /// Breaks an agent's lease on the input.
+    Takeover {},
+    /// Asks for the screen again, without its history.
+    Repaint {},
 }
 
 /// A text frame to an attached client.
@@ -38,6 +42,10 @@ pub enum AttachNotice {
     Resize(TermSize),
     /// The program ended, and all of its output has been sent. The socket stays open for a restart.
     Exit { code: Option<i32> },
+    /// An agent has taken the input, or has given it back.
+    Lease { held: bool },
+    /// Only with `?from=`: the output between the last bytes and this offset is no longer kept.
+    Skipped { to: u64 },
     /// The block is gone. The server closes the socket next.
     Closed {},
     /// A frame from this client was refused.

@@ -1,6 +1,6 @@
 use troupe_protocol::meta;
 
-use super::support::Opening;
+use super::support::{Opening, output};
 use crate::failure::Failure;
 
 /// Open a coding agent, and print its id
@@ -33,6 +33,6 @@ impl Args {
             (meta::AGENT_SESSION, self.resume.into()),
             (meta::CMD_ARGS, self.args.into()),
         ];
-        self.opening.open(keys, None)
+        output::line(Opening::open(&self.opening.request(keys)?)?.1)
     }
 }

@@ -46,7 +46,11 @@ impl Args {
 fn point_out_calls(agent: BlockId) -> Result<(), Failure> {
     let (client, mut told) = (Client::connect_if_running()?, Vec::new());
     loop {
-        client.insist(&WaitBlock { blockid: agent.to_string(), until: Until::Blocked })?;
+        client.insist(&WaitBlock {
+            blockid: agent.to_string(),
+            until: Some(Until::Blocked),
+            pattern: None,
+        })?;
         for call in client.insist(&ListCalls {})?.attention {
             if call.block_id == Some(agent) && !told.contains(&call.key) {
                 told.push(call.key);

@@ -17,7 +17,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
-        let question = OpenCall { text: text_or_stdin(self.text)?, options: Some(self.option) };
+        let question = OpenCall {
+            text: text_or_stdin(self.text)?,
+            options: Some(self.option),
+            while_awaited: Some(true),
+        };
         let client = Client::connect()?;
         let key = client.run(&question)?.key.to_string();
         match client.insist(&GetCall { key, wait: Some(true) })?.outcome {

@@ -1,9 +1,9 @@
 use troupe_protocol::Call;
+use troupe_protocol::CallKind;
 use troupe_protocol::command::{ListBlocks, ListCalls};
 use troupe_protocol::text::spelled_out;
-use troupe_protocol::{CallKind, Name};
 
-use super::support::{Client, output};
+use super::support::{Client, label, output};
 use crate::failure::Failure;
 
 /// List what is waiting for you, oldest first
@@ -23,11 +23,10 @@ impl Args {
             output::remark("nothing is waiting for you");
             return Ok(());
         }
-        let blocks = client.insist(&ListBlocks {})?;
+        let blocks = client.insist(&ListBlocks::default())?;
         for call in calls {
             let block = blocks.iter().find(|block| Some(block.blockid) == call.block_id);
-            let asker =
-                block.map(|block| block.name.as_ref().map_or_else(|| block.blockid.short(), Name::to_string));
+            let asker = block.map(label);
             let (key, kind, age) = (call.key.short(), call.kind, output::age(call.since_ms));
             // All of it is shown, since the end of a long command matters as much as its start.
             let options = call

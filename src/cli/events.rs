@@ -1,4 +1,6 @@
 use serde::Deserialize;
+use serde_json::json;
+use troupe_protocol::Event;
 use tungstenite::Message;
 
 use super::support::{Client, output};
@@ -7,6 +9,9 @@ use crate::failure::Failure;
 /// Print events as they happen, a JSON object on each line
 #[derive(clap::Args)]
 pub struct Args {
+    /// Only these events. `blockstats` is sampled only while someone names it
+    #[arg(value_name = "EVENT")]
+    names: Vec<String>,
     /// Begin after the event with this number
     #[arg(long, value_name = "SEQ")]
     since: Option<u64>,
@@ -18,6 +23,7 @@ pub struct Args {
 #[derive(Deserialize)]
 struct Numbered {
     seq: u64,
+    event: String,
 }
 
 impl Args {
@@ -26,9 +32,16 @@ impl Args {
         loop {
             let mut socket =
                 client.websocket(&since.map_or("/ws".to_owned(), |seq| format!("/ws?since={seq}")))?;
+            for name in &self.names {
+                drop(socket.send(Message::text(
+                    json!({"method": "eventsub", "params": {"event": name}}).to_string(),
+                )));
+            }
             while let Ok(message) = socket.read() {
-                if let Message::Text(text) = message {
-                    since = serde_json::from_str(&text).map(|event: Numbered| event.seq).ok().or(since);
+                let Message::Text(text) = message else { continue };
+                let Ok(Numbered { seq, event }) = serde_json::from_str(&text) else { continue };
+                since = Some(seq);
+                if self.names.is_empty() || self.names.contains(&event) || event == Event::GAP {
                     output::words(&text)?;
                 }
             }

@@ -1,35 +1,47 @@
 use serde_json::Value;
-use troupe_protocol::command::ListBlocks;
-use troupe_protocol::{Block, Name, meta};
+use troupe_protocol::command::{ListBlocks, ListTabs};
+use troupe_protocol::{Block, BlockState, Name, Tab, meta};
 
-use super::support::{Client, output};
+use super::support::{Client, output, word};
 use crate::failure::Failure;
 
 /// A longer command is cut, so that a row stays a line.
 const COMMAND_CHARS: usize = 40;
 
-/// List the terminals and agents
+/// List the blocks, with what their processes use
 #[derive(clap::Args)]
 pub struct Args {
+    /// Only those of a tab
+    #[arg(long)]
+    tab: Option<String>,
+    /// Only those in a state
+    #[arg(long, value_parser = word::<BlockState>)]
+    state: Option<BlockState>,
+    /// Leave out CPU and memory, which take a tenth of a second to measure
+    #[arg(long)]
+    no_stats: bool,
     #[arg(long)]
     json: bool,
 }
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
-        let blocks = Client::connect()?.insist(&ListBlocks {})?;
-        match self.json {
-            true => output::json(&blocks),
-            false => {
-                output::table(["ID", "NAME", "STATE", "AGE", "RUNS", "DIRECTORY"], blocks.iter().map(row))
-            }
+        let client = Client::connect()?;
+        let mut blocks = client.insist(&ListBlocks { stats: Some(!self.no_stats), tab: self.tab })?;
+        blocks.retain(|block| self.state.is_none_or(|state| block.state == state));
+        if self.json {
+            return output::json(&blocks);
         }
+        let tabs = client.insist(&ListTabs {})?;
+        let titles = ["ID", "NAME", "TAB", "STATE", "CPU", "MEMORY", "AGE", "RUNS", "DIRECTORY"];
+        output::table(titles, blocks.iter().map(|block| row(block, &tabs)))
     }
 }
 
-fn row(block: &Block) -> [String; 6] {
+fn row(block: &Block, tabs: &[Tab]) -> [String; 9] {
     let text = |key: &str| block.meta.get(key).and_then(Value::as_str);
-    let program = text(meta::AGENT_PROVIDER).or(text(meta::CMD)).or(text(meta::CONTROLLER));
+    let shell = block.status.shellprocname.as_deref().or(text(meta::CONTROLLER));
+    let program = text(meta::AGENT_PROVIDER).or(text(meta::CMD)).or(shell).or(text(meta::URL));
     let args = block
         .meta
         .get(meta::CMD_ARGS)
@@ -41,17 +53,21 @@ fn row(block: &Block) -> [String; 6] {
     if runs.chars().count() > COMMAND_CHARS {
         runs = runs.chars().take(COMMAND_CHARS - 1).chain(['…']).collect();
     }
-    let state = match block.status.shellprocexitcode {
-        Some(code) if block.state == troupe_protocol::BlockState::Exited => format!("exited ({code})"),
+    let state = match (block.status.shellprocexitcode, block.status.agent_lock_until_ms) {
+        (Some(code), _) if block.state == BlockState::Exited => format!("exited ({code})"),
+        (_, Some(_)) => format!("{} (agent typing)", block.state),
         _ => block.state.to_string(),
     };
-    let name = block.name.as_ref().map_or("-", Name::as_str).to_owned();
+    let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".to_owned());
     [
         block.blockid.short(),
-        name,
+        or_dash(block.name.as_ref().map(Name::to_string)),
+        or_dash(tabs.iter().find(|tab| Some(tab.tabid) == block.tabid).map(|tab| tab.name.to_string())),
         state,
+        or_dash(block.stats.map(|stats| format!("{:.0}%", stats.cpu_percent))),
+        or_dash(block.stats.map(|stats| format!("{} MiB", stats.memory_bytes.div_ceil(1 << 20)))),
         output::age(block.created_ms),
         runs,
-        text(meta::CMD_CWD).unwrap_or("~").to_owned(),
+        or_dash(text(meta::CMD_CWD).or(shell.and(Some("~"))).map(str::to_owned)),
     ]
 }

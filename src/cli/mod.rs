@@ -7,8 +7,10 @@ mod ask_human;
 mod attach;
 mod attention;
 mod close;
+mod drawer;
 mod events;
 mod interrupt;
+mod keys;
 mod ls;
 mod open;
 mod read;
@@ -19,8 +21,11 @@ mod send;
 mod serve;
 mod server;
 mod support;
+mod tab;
+mod takeover;
 mod tree;
 mod r#type;
+mod view;
 mod wait;
 
 use std::io::Write;
@@ -29,10 +34,13 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use troupe_protocol::text::spelled_out;
 
-use crate::failure::Failure;
+use crate::failure::{Doing, Failure};
 
 /// The hidden verb by which the keeper runs the server.
 pub const SERVER_VERB: &str = "internal-server";
+
+/// The hidden verb by which `attach` runs its guard.
+const GUARD_VERB: &str = "internal-attach-guard";
 
 /// What `timeout` exits with.
 const TIMED_OUT: u8 = 124;
@@ -52,9 +60,11 @@ struct Cli {
 enum Verb {
     Run(run::Args),
     Agent(agent::Args),
+    View(view::Args),
     Ls(ls::Args),
     Attach(attach::Args),
     Type(r#type::Args),
+    Keys(keys::Args),
     Read(read::Args),
     Send(send::Args),
     Ask(ask::Args),
@@ -66,18 +76,25 @@ enum Verb {
     Restart(restart::Args),
     Rename(rename::Args),
     Close(close::Args),
+    Tab(tab::Args),
+    Drawer(drawer::Args),
+    Takeover(takeover::Args),
     Events(events::Args),
     Tree(tree::Args),
     Serve(serve::Args),
     Server(server::Args),
     #[command(name = SERVER_VERB, hide = true)]
     InternalServer,
+    #[command(name = GUARD_VERB, hide = true)]
+    InternalGuard,
 }
 
 pub fn main() -> ExitCode {
     let Err(failure) = Cli::parse().verb.map_or_else(open::run, Verb::run) else { return ExitCode::SUCCESS };
-    if matches!(failure, Failure::OutputClosed) {
-        return ExitCode::SUCCESS;
+    match failure {
+        Failure::OutputClosed => return ExitCode::SUCCESS,
+        Failure::Status(code) => return ExitCode::from(code),
+        _ => {}
     }
     drop(writeln!(std::io::stderr(), "troupe: {}", spelled_out(&failure.to_string())));
     if matches!(failure, Failure::TimedOut(_)) { ExitCode::from(TIMED_OUT) } else { ExitCode::FAILURE }
@@ -88,9 +105,11 @@ impl Verb {
         match self {
             Self::Run(args) => args.run(),
             Self::Agent(args) => args.run(),
+            Self::View(args) => args.run(),
             Self::Ls(args) => args.run(),
             Self::Attach(args) => args.run(),
             Self::Type(args) => args.run(),
+            Self::Keys(args) => args.run(),
             Self::Read(args) => args.run(),
             Self::Send(args) => args.run(),
             Self::Ask(args) => args.run(),
@@ -102,11 +121,15 @@ impl Verb {
             Self::Restart(args) => args.run(),
             Self::Rename(args) => args.run(),
             Self::Close(args) => args.run(),
+            Self::Tab(args) => args.run(),
+            Self::Drawer(args) => args.run(),
+            Self::Takeover(args) => args.run(),
             Self::Events(args) => args.run(),
             Self::Tree(args) => args.run(),
             Self::Serve(args) => args.run(),
             Self::Server(args) => args.run(),
             Self::InternalServer => serve::run_server(),
+            Self::InternalGuard => attach::guard::watch().doing("guard the terminal"),
         }
     }
 }

@@ -14,7 +14,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
         Client::connect()?
-            .run(&UpdateBlock { blockid: self.target, name: Some(self.name), meta: None })
+            .run(&UpdateBlock { blockid: self.target, name: Some(self.name), ..Default::default() })
             .map(drop)
     }
 }

@@ -1,17 +1,25 @@
 use troupe_protocol::command::ResyncBlock;
 
-use super::support::Targets;
+use super::support::{Client, Selection, has_controller};
 use crate::failure::Failure;
 
-/// Start a block's program afresh. An agent keeps its conversation
+/// Start a block's program afresh. Its background jobs go on, and an agent keeps its conversation
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    targets: Targets,
+    selection: Selection,
 }
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
-        self.targets.each(|blockid| ResyncBlock { blockid, forcerestart: Some(true), respawn_if_done: None })
+        let client = Client::connect()?;
+        self.selection.each(&client, has_controller, |block| {
+            let restart = ResyncBlock {
+                blockid: block.blockid.to_string(),
+                forcerestart: Some(true),
+                ..Default::default()
+            };
+            client.run(&restart).map(drop)
+        })
     }
 }

@@ -1,11 +1,14 @@
 use troupe_actors::process::{Keeper, KeeperError};
+use troupe_protocol::StopOutcome;
 use troupe_protocol::command::{GetServer, RestartServer, StopServer};
-use troupe_protocol::keeper::Request;
+use troupe_protocol::keeper::{GRACE, Request};
 
 use super::support::{Client, is_absent, output};
 use crate::config::Config;
 use crate::failure::{Doing, Failure};
 use crate::home::Home;
+
+const STATUS_PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
 
 /// Show, replace or stop the server
 #[derive(clap::Args)]
@@ -36,21 +39,31 @@ impl Args {
             (Action::Stop, true) => Client::connect()?.run(&StopServer {}).map(drop),
             (Action::Restart, false) => {
                 Config::load(&Home::find()?.config)?;
-                ask_keeper(Request::Restart { wait: true })
+                ask_keeper(async |keeper| keeper.order(Request::Restart { wait: true }).await)
             }
-            (Action::Stop, false) => match ask_keeper(Request::Stop { wait: true }) {
-                Err(Failure::NotRunning) => {
-                    output::remark("no server is running");
-                    Ok(())
-                }
-                stopped => stopped,
-            },
+            (Action::Stop, false) => stop(),
         }
     }
 }
 
+fn stop() -> Result<(), Failure> {
+    match ask_keeper(async |keeper| keeper.stop().await) {
+        Ok(StopOutcome::Killed) => {
+            output::remark(format_args!("some processes did not end within {GRACE:?}, and were killed"))
+        }
+        Ok(_) => {}
+        Err(Failure::NotRunning) => output::remark("no server is running"),
+        Err(failure) => return Err(failure),
+    }
+    Ok(())
+}
+
 fn status(json: bool) -> Result<(), Failure> {
-    let server = Client::connect_if_running()?.insist(&GetServer {})?;
+    let silent = || ": the keeper runs, but no server answers; see server.log in troupe's home".to_owned();
+    let server = Client::connect_if_running()?.within(Some(STATUS_PATIENCE)).insist(&GetServer {});
+    let server = server.map_err(|failure| {
+        if let Failure::TimedOut(_) = failure { Failure::TimedOut(silent()) } else { failure }
+    })?;
     if json {
         return output::json(&server);
     }
@@ -61,11 +74,11 @@ fn status(json: bool) -> Result<(), Failure> {
     ))
 }
 
-fn ask_keeper(request: Request) -> Result<(), Failure> {
+fn ask_keeper<T>(ask: impl AsyncFnOnce(&Keeper) -> Result<T, KeeperError>) -> Result<T, Failure> {
     let keeper = Keeper::at(Home::find()?.keeper_socket());
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_io().build().doing("reach the keeper")?;
-    match runtime.block_on(keeper.order(request)) {
+    match runtime.block_on(ask(&keeper)) {
         Err(KeeperError::Link(error)) if is_absent(&error) => Err(Failure::NotRunning),
         done => Ok(done?),
     }

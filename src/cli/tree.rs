@@ -23,7 +23,7 @@ impl Args {
         if self.json {
             return output::json(&root);
         }
-        let blocks = client.within(Some(NAMES_PATIENCE)).run(&ListBlocks {}).unwrap_or_default();
+        let blocks = client.within(Some(NAMES_PATIENCE)).run(&ListBlocks::default()).unwrap_or_default();
         let names = blocks
             .into_iter()
             .filter_map(|block| Some((block.address, format!(" ({})", block.name?))))

@@ -17,8 +17,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
         let text = Some(self.text + if self.enter { "\r" } else { "" });
-        let input =
-            SendInput { blockid: self.target, text, inputdata64: None, signame: None, termsize: None };
+        let input = SendInput { blockid: self.target, text, ..Default::default() };
         Client::connect()?.run(&input).map(drop)
     }
 }

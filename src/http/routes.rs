@@ -22,7 +22,8 @@ type Reply = Result<HttpResponse, HttpError>;
 const SIGN_IN_BYTES: usize = 1 << 10;
 
 pub fn routes(config: &mut web::ServiceConfig) {
-    let post = |route: Route| route.method(Method::POST);
+    let [post, patch, delete] = [Method::POST, Method::PATCH, Method::DELETE]
+        .map(|method| move |route: Route| route.method(method.clone()));
     let mut add = |path: &str, routes: Vec<Route>| {
         let resource = routes.into_iter().fold(web::resource(path), Resource::route);
         config.service(resource.default_service(web::to(wrong_method)));
@@ -34,16 +35,22 @@ pub fn routes(config: &mut web::ServiceConfig) {
     add("/api/v1/server", vec![get::<GetServer>()]);
 
     add("/api/v1/blocks", vec![get::<ListBlocks>(), post(answering::<OpenBlock>(StatusCode::CREATED))]);
-    let (patch, delete) =
-        (ok::<UpdateBlock>().method(Method::PATCH), ok::<CloseBlock>().method(Method::DELETE));
-    add("/api/v1/blocks/{blockid}", vec![get::<GetBlock>(), patch, delete]);
+    add(
+        "/api/v1/blocks/{blockid}",
+        vec![get::<GetBlock>(), patch(ok::<UpdateBlock>()), delete(ok::<CloseBlock>())],
+    );
     add("/api/v1/blocks/{blockid}/attach", vec![web::get().to(sockets::attach)]);
+    add("/api/v1/blocks/{blockid}/drawer", vec![post(ok::<OpenDrawer>())]);
+    add("/api/v1/blocks/{blockid}/release", vec![post(ok::<ReleaseLease>())]);
     add("/api/v1/blocks/{blockid}/input", vec![post(ok::<SendInput>())]);
     add("/api/v1/blocks/{blockid}/interrupt", vec![post(ok::<InterruptBlock>())]);
     add("/api/v1/blocks/{blockid}/resync", vec![post(ok::<ResyncBlock>())]);
     add("/api/v1/blocks/{blockid}/screen", vec![get::<ReadScreen>()]);
     add("/api/v1/blocks/{blockid}/transcript", vec![get::<ReadTranscript>()]);
     add("/api/v1/blocks/{blockid}/wait", vec![get::<WaitBlock>()]);
+
+    add("/api/v1/tabs", vec![get::<ListTabs>(), post(answering::<OpenTab>(StatusCode::CREATED))]);
+    add("/api/v1/tabs/{tab}", vec![get::<GetTab>(), patch(ok::<UpdateTab>()), delete(ok::<CloseTab>())]);
 
     add("/api/v1/actors/{address}/messages", vec![post(answering::<SendMessage>(StatusCode::ACCEPTED))]);
     add("/api/v1/messages/{request_id}", vec![get::<GetMessage>()]);

@@ -1,19 +1,20 @@
 //! The processes that the keeper started for blocks, and its copies of their descriptors.
 
-use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, VecDeque};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::rc::Rc;
 
 use rustix::process::Rlimit;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncWriteExt, Interest};
 use tokio::net::unix::pipe;
 use tokio::sync::{mpsc, watch};
 use tokio::task::{AbortHandle, spawn_local};
 use troupe_actors::now_ms;
 use troupe_actors::process::{Spawned, Stdio, spawn};
 use troupe_protocol::keeper::{Child, Exit, Launch};
-use troupe_protocol::{BlockId, Error, ErrorCode};
+use troupe_protocol::{BlockId, Error, ErrorCode, limits};
 
 /// Frames that wait for one child to read its stdin. An agent has at most 64 messages in flight.
 const STDIN_FRAMES: usize = 1_024;
@@ -50,19 +51,21 @@ pub(super) struct Children {
     held: HashMap<BlockId, Held>,
     /// The children that have not been reaped.
     running: HashMap<u32, BlockId>,
-    /// Each child leads a session, which its orphans stay in unless they leave it.
-    sessions: HashMap<u32, BlockId>,
+    /// The most recently closed blocks. A request to start one may still be on its way.
+    closed: VecDeque<BlockId>,
 }
 
 impl Children {
     pub fn new(descriptor_limit: Rlimit) -> Self {
-        let (held, running, sessions) = Default::default();
-        Self { descriptor_limit, last_spawn: now_ms() * 1_000, held, running, sessions }
+        let (held, running, closed) = Default::default();
+        Self { descriptor_limit, last_spawn: now_ms() * 1_000, held, running, closed }
     }
 
     pub fn spawn(&mut self, launch: &Launch) -> Result<Loan, Error> {
         if self.root_of(launch.block).is_some() {
             return Err(Error::new(ErrorCode::Conflict, "this block's process is still running"));
+        } else if self.closed.contains(&launch.block) {
+            return Err(Error::new(ErrorCode::Conflict, "this block is closing"));
         }
         let Spawned { pid, stdio } =
             spawn(launch, self.descriptor_limit).map_err(|error| spawn_error(launch, &error))?;
@@ -70,10 +73,10 @@ impl Children {
             Stdio::Terminal { master } => (vec![master], None),
             Stdio::Pipes { stdin, stdout, stderr } => (vec![stdout, stderr], Stdin::open(stdin).ok()),
         };
+        self.release(launch.block, None);
         self.last_spawn += 1;
         let loan = Loan { child: Child { spawn: self.last_spawn, pid, spawn_ms: now_ms() }, fds: fds.into() };
         self.running.insert(pid, launch.block);
-        self.sessions.insert(pid, launch.block);
         self.held.insert(launch.block, Held { loan: loan.clone(), exit: watch::Sender::new(None), stdin });
         Ok(loan)
     }
@@ -104,15 +107,25 @@ impl Children {
         }
     }
 
-    pub fn release(&mut self, block: BlockId, spawn: u64) {
-        if self.find(block, spawn).is_some_and(|held| held.exit.borrow().is_some()) {
-            self.held.remove(&block);
+    pub fn release(&mut self, block: BlockId, spawn: Option<u64>) {
+        let is_it = |held: &Held| {
+            held.exit.borrow().is_some() && spawn.is_none_or(|spawn| held.loan.child.spawn == spawn)
+        };
+        if let Entry::Occupied(held) = self.held.entry(block)
+            && is_it(held.get())
+        {
+            held.remove()
+                .loan
+                .fds
+                .iter()
+                .flat_map(OwnedFd::try_clone)
+                .for_each(|fd| drop(spawn_local(discard_output(fd))));
         }
     }
 
-    pub fn forget(&mut self, block: BlockId) {
-        self.held.remove(&block);
-        self.sessions.retain(|_, owner| *owner != block);
+    pub fn close(&mut self, block: BlockId) {
+        self.closed.push_front(block);
+        self.closed.truncate(limits::BLOCKS);
     }
 
     /// The block's child, while it runs.
@@ -124,13 +137,17 @@ impl Children {
         self.running.contains_key(&pid)
     }
 
-    pub fn owner_of_session(&self, session: u32) -> Option<BlockId> {
-        self.sessions.get(&session).copied()
-    }
-
     fn find(&mut self, block: BlockId, spawn: u64) -> Option<&mut Held> {
         self.held.get_mut(&block).filter(|held| held.loan.child.spawn == spawn)
     }
+}
+
+/// A background job that outlives the child may still write here, and would die of the error if
+/// nobody read. This ends when the last such job does.
+async fn discard_output(fd: OwnedFd) -> io::Result<()> {
+    let fd = troupe_actors::process::watch(fd)?;
+    while fd.async_io(Interest::READABLE, |fd| Ok(rustix::io::read(fd, &mut [0; 4 << 10])?)).await? > 0 {}
+    Ok(())
 }
 
 impl Stdin {

@@ -2,7 +2,7 @@
 //!
 //! It is the parent of every block's process and of the server. It holds a copy of each descriptor
 //! and of the listening sockets, so the server can die and be replaced while children wait on full
-//! buffers and clients wait in the accept queue. It never reads a child's output.
+//! buffers and clients wait in the accept queue. It never reads a running child's output.
 
 mod children;
 mod ending;
@@ -10,7 +10,7 @@ mod listeners;
 mod requests;
 mod server;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fs;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -21,8 +21,9 @@ use tokio::sync::watch;
 use tokio::task::{LocalSet, spawn_local};
 use tokio::time::Instant;
 use troupe_actors::new_secret;
-use troupe_actors::process::become_subreaper;
+use troupe_actors::process::{Process, become_subreaper};
 use troupe_protocol::keeper::{Exit, GRACE};
+use troupe_protocol::{BlockId, StopOutcome};
 
 use crate::config::Config;
 use crate::failure::{Doing, Failure};
@@ -31,6 +32,8 @@ use children::Children;
 use listeners::Listeners;
 use server::Server;
 
+const PID_FILE: &str = "keeper.pid";
+
 struct Keeper {
     home: Home,
     /// Where `troupe` was when the keeper started. Each new server is whatever is there by then.
@@ -38,6 +41,11 @@ struct Keeper {
     listeners: Listeners,
     children: RefCell<Children>,
     server: watch::Sender<Server>,
+    /// The blocks whose processes are being ended, once for each request.
+    endings: watch::Sender<Vec<BlockId>>,
+    /// What the last keeper left running, if it was killed.
+    strays: ending::Known,
+    stop_outcome: Cell<StopOutcome>,
     /// Once it is stopping: when whatever is left gets killed.
     deadline: watch::Sender<Option<Instant>>,
     /// Those who wait for the end of the stop. They are told last of all.
@@ -56,11 +64,12 @@ pub fn run(home: Home, listen: Option<String>) -> Result<(), Failure> {
         home.write("token", &new_secret())?;
     }
     let binary = std::env::current_exe().doing("find troupe's own binary")?;
-    let link = home.bin_dir().join("troupe");
-    drop(fs::remove_file(&link));
-    fs::create_dir_all(home.bin_dir())
-        .and_then(|()| std::os::unix::fs::symlink(&binary, &link))
-        .doing(format_args!("create {}", link.display()))?;
+    // The file outlives only a keeper that was killed. In a copy of a home, it names one that still runs.
+    let last = fs::read_to_string(home.dir.join(PID_FILE)).ok().and_then(|pid| pid.parse().ok()).map(Process);
+    let strays = last
+        .filter(|last| last.program().is_none())
+        .map_or_else(Default::default, |_| ending::find_strays(&home));
+    home.write(PID_FILE, &std::process::id().to_string())?;
 
     become_subreaper().doing("become a subreaper")?;
     let limit = rustix::process::getrlimit(Resource::Nofile);
@@ -72,8 +81,21 @@ pub fn run(home: Home, listen: Option<String>) -> Result<(), Failure> {
     LocalSet::new().block_on(&runtime, async {
         let listeners = Listeners::open(&home, tcp, listen.is_none())?;
         let children = RefCell::new(Children::new(limit));
-        let (server, deadline, mourners) = Default::default();
-        Rc::new(Keeper { home, binary, listeners, children, server, deadline, mourners }).keep().await
+        let (server, endings, stop_outcome, deadline, mourners) = Default::default();
+        Rc::new(Keeper {
+            home,
+            binary,
+            listeners,
+            children,
+            server,
+            endings,
+            strays,
+            stop_outcome,
+            deadline,
+            mourners,
+        })
+        .keep()
+        .await
     })
 }
 
@@ -88,8 +110,14 @@ impl Keeper {
 
         let outcome = self.keep_server_running().await;
         self.begin_stop();
-        ending::end(self.grace_ends(), ending::everything).await;
-        for path in [self.home.api_socket(), self.home.keeper_socket(), self.home.dir.join(server::FILE)] {
+        let rest = ending::end(ending::HANG_UP, self.grace_ends(), |_| self.everything()).await;
+        self.stop_outcome.update(|so_far| so_far.max(rest));
+        for path in [
+            self.home.api_socket(),
+            self.home.keeper_socket(),
+            self.home.dir.join(server::FILE),
+            self.home.dir.join(PID_FILE),
+        ] {
             drop(fs::remove_file(path));
         }
         self.tell_mourners().await;

@@ -8,12 +8,14 @@ use serde::de::IgnoredAny;
 use tokio::io::Interest;
 use tokio::net::UnixStream;
 use tokio::task::spawn_local;
+use tokio::time::Instant;
 use troupe_actors::process::{Process, link};
 use troupe_protocol::keeper::{Answer, Envelope, Exit, Reach, Reply, Request, VERSION};
-use troupe_protocol::{BlockId, Error, ErrorCode};
+use troupe_protocol::{BlockId, Error, ErrorCode, StopOutcome};
 
+use super::Keeper;
 use super::children::Loan;
-use super::{Keeper, ending};
+use super::ending::{self, HANG_UP, Known, TERMINATE};
 
 /// The wait after a failed accept, which usually means that there are no descriptors left.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
@@ -62,10 +64,14 @@ impl Keeper {
                 let hello = Answer::Hello { keeper_pid: std::process::id(), url: self.listeners.url.clone() };
                 return Ok((hello, self.listeners.servers.clone()));
             }
-            Request::Spawn(_) if self.deadline.borrow().is_some() => {
-                return Err(Error::new(ErrorCode::Unavailable, "the server is stopping"));
+            Request::Spawn(launch) => {
+                // It would be taken for one of the processes that are being ended.
+                drop(self.endings.subscribe().wait_for(|blocks| !blocks.contains(&launch.block)).await);
+                if self.deadline.borrow().is_some() {
+                    return Err(Error::new(ErrorCode::Unavailable, "the server is stopping"));
+                }
+                return lent(self.children.borrow_mut().spawn(&launch)?);
             }
-            Request::Spawn(launch) => return lent(self.children.borrow_mut().spawn(&launch)?),
             Request::Adopt { block } => {
                 if let Some(loan) = self.children.borrow().lend(block) {
                     return lent(loan);
@@ -75,9 +81,15 @@ impl Keeper {
                 self.children.borrow_mut().write(block, spawn, number, frame)?;
             }
             Request::Release { block, spawn } => self.children.borrow_mut().release(block, spawn),
-            Request::Forget { block } => self.children.borrow_mut().forget(block),
-            Request::End { block, reach } => self.end(block, reach).await,
+            Request::End { block, reach } => {
+                return Ok((Answer::Ended(self.end(block, reach).await), Rc::default()));
+            }
             Request::Ready => self.server_is_ready(),
+            Request::Restart { .. } if !self.binary.is_file() => {
+                let message =
+                    format!("{} is gone; `troupe server stop`, and start the new one", self.binary.display());
+                return Err(Error::new(ErrorCode::Conflict, message));
+            }
             Request::Restart { wait: true } => self.restart_server().await?,
             Request::Restart { wait: false } => drop(spawn_local(async move {
                 tokio::time::sleep(TIME_TO_REPLY).await;
@@ -94,7 +106,7 @@ impl Keeper {
 
     pub(super) async fn tell_mourners(&self) {
         for stream in self.mourners.take() {
-            drop(link::send(&stream, &Reply::Ok(Answer::Done), &[]).await);
+            drop(link::send(&stream, &Reply::Ok(Answer::Ended(self.stop_outcome.get())), &[]).await);
         }
     }
 
@@ -104,15 +116,28 @@ impl Keeper {
         exit.wait_for(Option::is_some).await.ok().and_then(|exit| *exit).ok_or_else(unknown)
     }
 
-    async fn end(&self, block: BlockId, reach: Reach) {
-        let deadline = self.grace_ends();
-        let root = self.children.borrow().root_of(block);
-        let find = |asked: &ending::Asked| match (reach, &*self.children.borrow()) {
-            (Reach::Tree, children) => ending::tree_of(block, children, asked),
-            // Its successor may start before this looks again.
-            (Reach::Root, children) => Vec::from_iter(root.filter(|pid| children.is_root(*pid)).map(Process)),
+    async fn end(&self, block: BlockId, reach: Reach) -> StopOutcome {
+        let (deadline, root) = (self.grace_ends(), self.children.borrow().root_of(block));
+        let only_root =
+            |_: &Known| Vec::from_iter(root.filter(|pid| self.children.borrow().is_root(*pid)).map(Process));
+        if reach == Reach::Close {
+            self.children.borrow_mut().close(block);
+        }
+        self.endings.send_modify(|blocks| blocks.push(block));
+        let outcome = match reach {
+            Reach::Root => ending::end(TERMINATE, deadline, only_root).await,
+            Reach::RootAtOnce => ending::end(&[], Instant::now(), only_root).await,
+            Reach::Tree | Reach::Close => {
+                ending::end(HANG_UP, deadline, |asked| self.tree_of(block, asked)).await
+            }
         };
-        ending::end(deadline, find).await;
+        self.endings.send_modify(|blocks| {
+            _ = blocks.iter().position(|ending| *ending == block).map(|at| blocks.swap_remove(at))
+        });
+        if self.deadline.borrow().is_some() {
+            self.stop_outcome.update(|so_far| so_far.max(outcome));
+        }
+        outcome
     }
 }
 

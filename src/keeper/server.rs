@@ -1,6 +1,8 @@
 //! Keeps one server running.
 
-use std::io::Write;
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -29,12 +31,17 @@ pub(super) struct Server {
     /// None once it has ended, or if it could not be run.
     pid: Option<u32>,
     is_ready: bool,
+    is_fallback: bool,
     exit: Option<Exit>,
     /// Some server has been ready, so there may be blocks to keep alive.
     has_served: bool,
 }
 
 impl Server {
+    pub fn pid(&self) -> Option<u32> {
+        self.pid
+    }
+
     pub fn reaped(&mut self, pid: u32, exit: Exit) -> bool {
         let is_server = self.pid.take_if(|own| *own == pid).is_some();
         if is_server {
@@ -68,7 +75,9 @@ impl Keeper {
             }
             delay =
                 if server.is_ready { Duration::ZERO } else { (delay * 2).clamp(FIRST_DELAY, LONGEST_DELAY) };
-            tracing::warn!("{why}; starting another");
+            if server.exit != Some(Exit::Code(0)) {
+                tracing::warn!("{why}; starting another");
+            }
             tokio::select! {
                 () = &mut stopped => break,
                 () = sleep(delay) => {}
@@ -79,20 +88,35 @@ impl Keeper {
     }
 
     fn start_server(&self) -> Result<(), Failure> {
-        let mut command = self.home.command(&self.binary);
+        let last = *self.server.borrow();
+        // If the binary at the path is gone or will not start, the one that the keeper runs will do.
+        let is_fallback = last.has_served && !last.is_ready && !last.is_fallback;
+        let binary = if is_fallback { Process::current().binary() } else { self.binary.clone() };
+        let mut command = self.home.command(&binary);
         command.arg(crate::cli::SERVER_VERB).stdin(Stdio::null()).stdout(Stdio::null());
         detach(&mut command, Detach { orphaned: Some(Signal::KILL), ..Detach::default() });
-        let pid =
-            command.spawn().map(|child| child.id()).doing(format_args!("run {}", self.binary.display()));
-        self.server.send_modify(|last| {
-            *last = Server {
-                attempt: last.attempt + 1,
-                pid: pid.as_ref().ok().copied(),
-                has_served: last.has_served,
-                ..Server::default()
-            };
+        let pid = self.link_binary(&binary).and_then(|()| command.spawn()).map(|child| child.id());
+        let pid = pid.doing(format_args!("run {}", binary.display()));
+        let (attempt, has_served) = (last.attempt + 1, last.has_served);
+        self.server.send_replace(Server {
+            attempt,
+            pid: pid.as_ref().ok().copied(),
+            has_served,
+            is_fallback,
+            ..Server::default()
         });
         pid.map(drop)
+    }
+
+    /// Makes `troupe`, on every block's PATH, the binary that the server runs.
+    fn link_binary(&self, binary: &Path) -> io::Result<()> {
+        let (link, draft) = (self.home.bin_dir().join("troupe"), self.home.dir.join("troupe.new"));
+        if fs::read_link(&link).is_ok_and(|target| target == binary) {
+            return Ok(());
+        }
+        drop(fs::remove_file(&draft));
+        fs::create_dir_all(self.home.bin_dir())?;
+        std::os::unix::fs::symlink(binary, &draft).and_then(|()| fs::rename(draft, link))
     }
 
     async fn server_ended(&self) {
@@ -130,10 +154,10 @@ impl Keeper {
         let next =
             server.wait_for(|server| server.attempt > old && (server.is_ready || server.pid.is_none()));
         match timeout(LONGEST_DELAY * 6, next).await {
-            Ok(Ok(server)) if server.is_ready => Ok(()),
+            Ok(Ok(server)) if server.is_ready && !server.is_fallback => Ok(()),
             _ => {
                 let message = format!(
-                    "the new server did not start; the blocks keep running, and the keeper keeps trying. See {}",
+                    "the new server did not start; the blocks keep running, under the binary that the keeper runs. See {}",
                     self.home.log().display()
                 );
                 Err(Error::new(ErrorCode::Unavailable, message))

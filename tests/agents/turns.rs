@@ -78,7 +78,7 @@ fn a_message_that_joins_a_running_turn_shares_its_answer() {
     });
     let second = troupe.ok(&["send", "coder", "say steered"]);
     troupe.receipt(&second, "delivered");
-    std::fs::write(troupe.work().join("go"), "").unwrap();
+    troupe.touch("go");
     assert_eq!(troupe.receipt(&second, "answered")["answer"], "steered");
     assert_eq!(troupe.receipt(&first, "answered")["state"], "answered");
 }

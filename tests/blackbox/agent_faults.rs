@@ -28,7 +28,7 @@ fn a_stream_loses_and_repeats_no_line_through_kills_and_crashes() {
             _ => troupe.kill_server(),
         }
     }
-    std::fs::write(troupe.work().join("enough"), "").unwrap();
+    troupe.touch("enough");
     let count: usize = printed(ask).parse().unwrap();
     let texts = transcript(&troupe).into_iter().filter(|entry| entry["type"] == "text");
     let numbers: Vec<usize> = texts.map(|entry| entry["text"].as_str().unwrap().parse().unwrap()).collect();
@@ -71,4 +71,27 @@ fn an_agent_whose_program_has_gone_says_so_to_the_sender() {
     troupe.ok(&["wait", "claude-1", "--until", "exit"]);
     std::fs::remove_file(&program).unwrap();
     assert_has(&troupe.fails(1, &["ask", "claude-1", "hello"]), "could not start");
+}
+
+#[test]
+fn an_unreadable_checkpoint_is_noted_and_costs_no_later_message() {
+    let troupe = with_bot();
+    assert_eq!(troupe.ok(&["ask", "bot", "before"]), "before");
+    let server = troupe.server_pid();
+    troupe_rig::signal(server, rustix::process::Signal::STOP);
+    let dir = std::fs::read_dir(troupe.home().join("blocks")).unwrap().next().unwrap().unwrap().path();
+    std::fs::write(dir.join("checkpoint.jsonl"), "{\"conversation\": 3}\n").unwrap();
+    troupe.kill_server();
+    assert_has(&troupe.ok(&["ask", "bot", "after"]), "after");
+    assert_has(&troupe.shows("bot", "checkpoint was unreadable"), "operator> before");
+}
+
+#[test]
+fn an_agent_that_rejects_every_resume_is_started_afresh_only_once() {
+    let troupe = Troupe::default();
+    let rejects = r#"#!/bin/sh
+read line; echo >>starts; echo '{"type": "result", "is_error": true, "errors": ["No conversation found"]}'; exit 1"#;
+    troupe.ok(&["agent", "claude", "--meta", &format!("cmd={}", troupe.script("agent", rejects))]);
+    troupe.fails(1, &["ask", "claude-1", "hello"]);
+    assert_eq!(std::fs::read_to_string(troupe.work().join("starts")).unwrap(), "\n\n");
 }

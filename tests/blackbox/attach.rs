@@ -1,7 +1,8 @@
 //! `troupe attach`, and the WebSocket under it.
 
+use rustix::process::Signal;
 use serde_json::json;
-use troupe_rig::{Troupe, assert_has, eventually};
+use troupe_rig::{Troupe, assert_has, eventually, signal};
 
 #[test]
 fn attach_repaints_relays_follows_the_size_and_leaves_the_terminal_as_it_was() {
@@ -95,4 +96,60 @@ fn a_client_is_told_of_the_exit_after_the_last_output_and_then_of_the_close() {
     troupe.ok(&["close", &id]);
     viewer.frame(|frame| frame.get("closed").is_some());
     assert!(!viewer.read());
+}
+
+#[test]
+fn a_read_only_client_neither_types_nor_resizes() {
+    let troupe = Troupe::default();
+    troupe.shell("sh");
+    let mut watcher = troupe.socket("/api/v1/blocks/sh/attach?readonly=true&rows=5&cols=10");
+    watcher.press("WATCHER");
+    watcher.frame(|frame| frame["error"]["code"] == "forbidden");
+    let mut window = troupe.in_terminal(r#""$TROUPE" attach --read-only sh"#);
+    window.shows("$");
+    window.press("WATCHER");
+    troupe.enter("sh", "stty size");
+    window.shows("25 200");
+    window.press("\x1c");
+    assert!(
+        !window.shows("[detached").contains("size WATCHER")
+            && !troupe.ok(&["read", "sh"]).contains("WATCHER")
+    );
+}
+
+#[test]
+fn a_query_is_answered_once_whoever_is_attached_and_no_client_sees_it() {
+    let troupe = Troupe::default();
+    let ask = r"stty raw -echo; echo ready; head -c 1 >/dev/null; printf '\e]11;?\e\\\e[6n'; echo asked; sed -u '/END/q' >got";
+    let id = troupe.ok(&["run", "--", ask]);
+    troupe.shows(&id, "ready");
+    let path = format!("/api/v1/blocks/{id}/attach");
+    let mut clients = vec![troupe.socket(&path), troupe.socket(&path)];
+    clients[0].press("x");
+    troupe.shows(&id, "asked");
+    clients.push(troupe.socket(&path));
+    for client in &mut clients {
+        client.until_text("asked");
+        let seen = String::from_utf8_lossy(&client.bytes);
+        assert!(!seen.contains("[6n") && !seen.contains("11;?"), "{seen:?}");
+    }
+    clients[2].press("END\n");
+    troupe.ok(&["wait", &id, "--until", "exit"]);
+    let got = std::fs::read_to_string(troupe.work().join("got")).unwrap();
+    assert_eq!(got, "\x1b]11;rgb:0000/0000/0000\x1b\\\x1b[2;6REND\n");
+}
+
+#[test]
+fn the_terminal_is_put_back_however_attach_ends() {
+    let troupe = Troupe::default();
+    let id = troupe.ok(&["run", "--", r"printf '\e[?1049h\e[?1003hfull screen'; exec cat"]);
+    for stop in [Signal::TERM, Signal::HUP, Signal::KILL] {
+        let restored = r#"until [ "$a" = "$(stty -g)" ]; do sleep 0.01; done; echo same modes; cat"#;
+        let window = troupe.in_terminal(&format!(r#"a=$(stty -g); "$TROUPE" attach {id}; {restored}"#));
+        window.shows("?1003h");
+        signal(troupe.children_of(window.pid)[0], stop);
+        window.shows("same modes");
+        window.shows("\x1b[?1047l");
+        signal(window.pid, Signal::KILL);
+    }
 }

@@ -50,3 +50,19 @@ fn closing_a_block_cancels_its_questions() {
     troupe.ok(&["close", &id]);
     assert_has(&troupe.fails(1, &["answer", call["key"].as_str().unwrap(), "me"]), "cancelled");
 }
+
+#[test]
+fn an_asker_is_blocked_until_it_dies_which_cancels_its_question() {
+    let troupe = Troupe::default();
+    troupe.shell("sh");
+    troupe.enter("sh", "troupe ask-human 'which?'");
+    troupe.ok(&["wait", "sh", "--until", "blocked"]);
+    troupe.kill_server();
+    assert_eq!(
+        (troupe.call()["text"].as_str(), troupe.block("sh")["state"].as_str()),
+        (Some("which?"), Some("blocked"))
+    );
+    troupe.ok(&["interrupt", "sh"]);
+    troupe.ok(&["wait", "sh", "--until", "idle"]);
+    assert_eq!(troupe.get("/api/v1/attention"), json!([]));
+}

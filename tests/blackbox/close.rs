@@ -1,11 +1,7 @@
 //! `troupe close`.
 
-use troupe_rig::{Troupe, assert_has, eventually, is_alive};
-
-fn pid_in(troupe: &Troupe, file: &str) -> u64 {
-    let read = || std::fs::read_to_string(troupe.work().join(file)).ok()?.trim().parse().ok();
-    eventually(|| read().ok_or(format!("no pid in {file}")))
-}
+use rustix::process::Signal;
+use troupe_rig::{Troupe, assert_has, eventually, is_alive, signal};
 
 #[test]
 fn close_ends_children_that_detached_or_ignore_signals_and_nothing_else() {
@@ -14,11 +10,11 @@ fn close_ends_children_that_detached_or_ignore_signals_and_nothing_else() {
     let (id, other) = (troupe.shell("doomed"), troupe.shell("other"));
     troupe.enter(
         "doomed",
-        "setsid -f ./stay detached; (env -i ./stay unmarked &); (trap '' TERM HUP; ./stay deaf) &",
+        "setsid -f ./stay detached; env -i /usr/bin/setsid -f ./stay unmarked; (trap '' TERM HUP; ./stay deaf) &",
     );
     troupe.enter("other", "setsid -f ./stay bystander");
-    let doomed = ["detached", "unmarked", "deaf"].map(|file| pid_in(&troupe, file));
-    let (shell, bystander) = (troupe.pid_of(&id), pid_in(&troupe, "bystander"));
+    let doomed = ["detached", "unmarked", "deaf"].map(|file| troupe.pid_in(file));
+    let (shell, bystander) = (troupe.pid_of(&id), troupe.pid_in("bystander"));
 
     troupe.ok(&["close", "doomed"]);
     assert_eq!(doomed.iter().chain([&shell]).filter(|pid| is_alive(**pid)).count(), 0);
@@ -33,4 +29,34 @@ fn one_unknown_target_closes_nothing() {
     troupe.shell("real");
     assert_has(&troupe.fails(1, &["close", "real", "unreal"]), "\"unreal\"");
     assert_eq!(troupe.block("real")["state"], "idle");
+}
+
+#[test]
+fn close_reports_how_each_block_went() {
+    let troupe = Troupe::default();
+    let deaf = "trap '' TERM HUP; echo up; sleep 600";
+    for (name, command) in
+        [("killed", deaf), ("also-killed", deaf), ("exited", "echo up; cat"), ("not_running", "echo up")]
+    {
+        troupe.shows(&troupe.ok(&["run", "--name", name, "--", command]), "up");
+    }
+    troupe.ok(&["wait", "not_running", "--until", "exit"]);
+    let blocks = troupe.blocks();
+    let report = troupe.ok(&["close", "--all", "--json"]);
+    for block in blocks {
+        let outcome = block["name"].as_str().unwrap().trim_start_matches("also-");
+        assert_has(&report, &format!(r#"{{"blockid":{},"outcome":"{outcome}"}}"#, block["blockid"]));
+    }
+}
+
+#[test]
+fn what_outlived_a_killed_keeper_is_still_ended_by_close() {
+    let troupe = Troupe::default();
+    troupe.ok(&["run", "--name", "n", "--", "trap '' HUP; echo $$ >pid; exec env -i /bin/sleep 600"]);
+    let (stray, server) = (troupe.pid_in("pid"), troupe.server_pid());
+    signal(troupe.keeper_pid(), Signal::KILL);
+    eventually(|| if is_alive(server) { Err("the server still runs".to_owned()) } else { Ok(()) });
+    assert!(troupe.blocks().len() == 1 && is_alive(stray));
+    troupe.ok(&["close", "n"]);
+    assert!(!is_alive(stray));
 }

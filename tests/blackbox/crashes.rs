@@ -25,7 +25,7 @@ fn crashing_every_actor_loses_nothing() {
     for _ in 0..2 {
         let mut kinds = troupe.crash_every_actor();
         kinds.sort();
-        let every_kind = "access agent attention bus call client client messaging registry store terminal";
+        let every_kind = "access agent attention bus call client client messaging metrics registry store terminal watchdog";
         assert_eq!(kinds.join(" "), every_kind);
     }
 
@@ -41,7 +41,7 @@ fn crashing_every_actor_loses_nothing() {
         subscriber.frames.iter().map(|frame| frame["data"]["active"].clone()).collect::<Vec<_>>(),
         [true, false]
     );
-    std::fs::write(troupe.work().join("go"), "").unwrap();
+    troupe.touch("go");
     assert_eq!(printed(turn), "done");
     assert_eq!(troupe.receipt(&held, "answered")["answer"], "held back");
     assert_eq!(received(&troupe), ["stall go", "held back"]);

@@ -92,3 +92,25 @@ fn a_message_to_a_terminal_waits_for_a_program_that_reads_it() {
     assert!(!troupe.work().join("marker").exists());
     assert_has(&troupe.fails(1, &["ask", "sh", "x"]), "gives no answers");
 }
+
+#[test]
+fn a_message_joins_no_draft_even_after_a_restart_and_is_never_taken_for_keys() {
+    let troupe = Troupe::default();
+    troupe.ok(&["run", "--name", "reader", "--", "sed", "s/^/got:/"]);
+    troupe.ok(&["type", "reader", "half a line"]);
+    let id = troupe.ok(&["send", "reader", "MESSAGE"]);
+    troupe.ok(&["server", "restart"]);
+    troupe.ok(&["send", "reader", "another"]);
+    assert_has(troupe.receipt(&id, "held")["reason"].as_str().unwrap(), "has typed a line");
+    troupe.enter("reader", "");
+    assert_has(&troupe.shows("reader", "got:MESSAGE"), "got:half a line\n");
+
+    troupe.shell("sh");
+    troupe.enter("sh", "stty raw; echo raw-$((1+1)); head -c 1; stty sane");
+    troupe.shows("sh", "raw-2");
+    let id = troupe.ok(&["send", "sh", "qtouch marker"]);
+    troupe_rig::eventually(|| match troupe.receipt(&id, "held")["reason"].as_str().unwrap() {
+        reason if reason.contains("for keys") => Ok(()),
+        reason => Err(reason.to_owned()),
+    });
+}

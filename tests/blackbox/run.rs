@@ -77,7 +77,7 @@ fn a_shell_is_working_from_enter_until_its_next_prompt() {
     troupe.enter("sh", "until [ -e go ]; do sleep 0.01; done; echo fin''ished");
     assert_eq!(troupe.block("sh")["state"], "working");
     assert_has(&troupe.fails(124, &["wait", "sh", "--until", "idle", "--timeout", "0.3"]), "timed out");
-    std::fs::write(troupe.work().join("go"), "").unwrap();
+    troupe.touch("go");
     troupe.ok(&["wait", "sh", "--until", "idle"]);
     assert_has(&troupe.ok(&["read", "sh"]), "finished");
 }
@@ -91,7 +91,7 @@ fn a_shell_that_exits_cleanly_closes_its_block_and_one_that_fails_stays() {
     troupe.ok(&["wait", &failed, "--until", "exit"]);
     troupe.enter(&clean, "exit");
     events.frame(|frame| frame["event"] == "block.closed" && frame["data"]["blockid"] == clean);
-    assert_eq!(troupe.json(&["ls"]).as_array().unwrap().len(), 1);
+    assert_eq!(troupe.blocks().len(), 1);
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn a_long_paste_reaches_a_slow_reader_whole() {
     troupe.shows(&id, "ready");
     troupe.post(&format!("/api/v1/blocks/{id}/input"), json!({"text": text})).expect(200);
     troupe.post(&format!("/admin/actors/block:{id}/crash"), json!({})).expect(200);
-    std::fs::write(troupe.work().join("go"), "").unwrap();
+    troupe.touch("go");
     troupe.ok(&["wait", &id, "--until", "exit"]);
     assert!(std::fs::read_to_string(troupe.work().join("got")).unwrap() == text);
 }
@@ -162,4 +162,16 @@ fn a_shared_name_is_refused_with_its_candidates_until_one_is_renamed() {
     assert_eq!(error["error"]["candidates"].as_array().unwrap().len(), 2);
     troupe.ok(&["rename", &ids[0], "other"]);
     assert_eq!(troupe.block("twin")["blockid"], ids[1]);
+}
+
+#[test]
+fn a_shell_in_a_builtin_is_working_and_one_with_no_prompt_to_print_becomes_idle() {
+    let troupe = Troupe::default();
+    troupe.shell("sh");
+    troupe.enter("sh", "read -sn1 -p \"go-$((1+1))?\"");
+    troupe.shows("sh", "go-2?");
+    troupe.fails(124, &["wait", "sh", "--until", "idle", "--timeout", "0.3"]);
+    troupe.ok(&["keys", "sh", "y"]);
+    troupe.enter("sh", "PS1=; bind 'set enable-bracketed-paste off'; sleep 0.3");
+    troupe.ok(&["wait", "sh", "--until", "idle"]);
 }

@@ -41,7 +41,7 @@ fn commands_started_together_share_one_server_even_in_a_very_long_home() {
     troupe.configure("");
     let runs: Vec<_> = (0..8).map(|_| troupe.spawn(&["run", "--", "cat"])).collect();
     runs.into_iter().map(printed).for_each(drop);
-    assert_eq!(troupe.json(&["ls"]).as_array().unwrap().len(), 8);
+    assert_eq!(troupe.blocks().len(), 8);
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn what_happens_while_the_server_is_down_is_there_afterwards() {
     let id = troupe.ok(&["run", "--", "until [ -e go ]; do sleep 0.01; done; echo meanwhile; exit 9"]);
     let (child, server) = (troupe.pid_of(&id), troupe.server_pid());
     signal(server, Signal::STOP);
-    std::fs::write(troupe.work().join("go"), "").unwrap();
+    troupe.touch("go");
     eventually(|| if is_alive(child) { Err("it still runs".to_owned()) } else { Ok(()) });
     troupe.kill_server();
     troupe.ok(&["wait", &id, "--until", "exit"]);
@@ -86,6 +86,10 @@ fn restart_runs_the_binary_now_at_the_path_and_a_broken_one_costs_no_block() {
 
     install("#!/bin/sh\nexit 1");
     assert_has(&troupe.fails(1, &["server", "restart"]), "the blocks keep running");
+    troupe.ok(&["type", "sh", "served meanwhile"]);
+    std::fs::remove_file(&path).unwrap();
+    assert_has(&troupe.fails(1, &["server", "restart"]), "is gone");
+    troupe.kill_server();
     install(&format!(
         "#!/bin/sh\ntouch {}/upgraded; exec {} \"$@\"",
         troupe.work().display(),
@@ -135,7 +139,7 @@ fn stop_leaves_no_process_and_the_next_start_has_the_same_blocks_with_their_hist
             .map(|b| (b["blockid"].clone(), b["name"].clone()))
             .collect::<Vec<_>>()
     };
-    let (before, keeper) = (ids(), troupe.json(&["server", "status"])["keeper_pid"].as_u64().unwrap());
+    let (before, keeper) = (ids(), troupe.keeper_pid());
 
     troupe.ok(&["server", "stop"]);
     assert_eq!(troupe.processes().into_iter().filter(|pid| *pid != keeper).count(), 0);
@@ -180,7 +184,7 @@ fn after_the_keeper_is_killed_blocks_come_back_and_a_cut_turn_is_marked() {
     troupe.shows("sh", "earlier-2");
     let cut = troupe.ok(&["send", "bot", "stall never"]);
     troupe.receipt(&cut, "accepted");
-    signal(troupe.json(&["server", "status"])["keeper_pid"].as_u64().unwrap(), Signal::KILL);
+    signal(troupe.keeper_pid(), Signal::KILL);
     none_left(&troupe);
 
     assert_has(&troupe.shows("sh", "this is a new shell"), "earlier-2");

@@ -34,14 +34,22 @@ message: string, candidates?: Array<Candidate>, };
 /**
  * A text frame from an attached client.
  */
-export type AttachControl = { "resize": TermSize } | { "ack": number };
+export type AttachControl = { "resize": TermSize } | { "ack": number } | { "takeover": Record<symbol, never> } | { "repaint": Record<symbol, never> };
 
 /**
  * A text frame to an attached client.
  */
-export type AttachNotice = { "resize": TermSize } | { "exit": { code: number | null, } } | { "closed": Record<symbol, never> } | { "error": ApiError };
+export type AttachNotice = { "resize": TermSize } | { "exit": { code: number | null, } } | { "lease": { held: boolean, } } | { "skipped": { to: number, } } | { "closed": Record<symbol, never> } | { "error": ApiError };
 
-export type Block = { blockid: BlockId, address: string, name: Name | null, meta: Record<string, unknown>, state: BlockState, status: ControllerStatus, created_ms: number, };
+export type Block = { blockid: BlockId, address: string, name: Name | null, meta: Record<string, unknown>, state: BlockState, status: ControllerStatus, tabid: TabId | null, 
+/**
+ * The agent whose shell drawer this is.
+ */
+drawer_of: BlockId | null, created_ms: number, 
+/**
+ * Only in a listing that asked for them, and for a block that has processes.
+ */
+stats?: BlockStats, };
 
 /**
  * A terminal or an agent.
@@ -49,6 +57,19 @@ export type Block = { blockid: BlockId, address: string, name: Name | null, meta
 export type BlockId = string;
 
 export type BlockState = "starting" | "idle" | "working" | "blocked" | "limited" | "asleep" | "exited" | "unknown";
+
+/**
+ * What a block's processes use, all together.
+ */
+export type BlockStats = { blockid: BlockId, 
+/**
+ * 100 is one whole core.
+ */
+cpu_percent: number, 
+/**
+ * Resident memory. Pages that processes share are counted for each.
+ */
+memory_bytes: number, processes: number, };
 
 export type Call = { key: CallKey, block_id: BlockId | null, kind: CallKind, 
 /**
@@ -98,6 +119,13 @@ export type Candidate = { blockid: BlockId, name: Name | null, state: BlockState
 export type CloseBlock = { blockid: string, };
 
 /**
+ * Closes its blocks, under one grace, and then the tab.
+ */
+export type CloseTab = { tab: string, };
+
+export type Closed = { blockid: BlockId, outcome: StopOutcome, };
+
+/**
  * How a block's program is run.
  */
 export type Controller = "shell" | "cmd" | "persistent";
@@ -113,7 +141,15 @@ version: number, state: BlockState, shellprocstatus: ProcStatus, shellprocpid: n
 /**
  * 128 plus the signal's number after a signal. Null until the exit, or if nobody saw it.
  */
-shellprocexitcode: number | null, shellprocsignal: number | null, spawn_ts_ms: number | null, is_agent_pane: boolean, turn_active: boolean, 
+shellprocexitcode: number | null, shellprocsignal: number | null, 
+/**
+ * The program that was started.
+ */
+shellprocname: string | null, spawn_ts_ms: number | null, termsize: TermSize | null, 
+/**
+ * While an agent holds a terminal's input: when that ends, unless it types again.
+ */
+agent_lock_until_ms: number | null, is_agent_pane: boolean, turn_active: boolean, 
 /**
  * Why the block is in this state, where that is not obvious.
  */
@@ -145,7 +181,7 @@ export type ErrorBody = { error: ApiError, };
 /**
  * What went wrong, for programs. Each code has one HTTP status.
  */
-export type ErrorCode = "invalid" | "unauthorized" | "forbidden" | "not_found" | "method_not_allowed" | "ambiguous" | "conflict" | "already_exited" | "too_large" | "unsupported" | "busy" | "internal" | "unavailable";
+export type ErrorCode = "invalid" | "unauthorized" | "forbidden" | "not_found" | "method_not_allowed" | "ambiguous" | "conflict" | "already_exited" | "leased" | "too_large" | "unsupported" | "busy" | "internal" | "unavailable";
 
 /**
  * An event as `/ws` sends it.
@@ -154,7 +190,7 @@ export type EventFrame = {
 /**
  * Grows by one with each event, and jumps when the server restarts.
  */
-seq: number, scopes: Array<string>, } & ({ "event": "block.changed", "data": Block } | { "event": "block.closed", "data": { blockid: BlockId, } } | { "event": "controllerstatus", "data": ControllerStatus } | { "event": "userattention", "data": Call } | { "event": "message", "data": Receipt } | { "event": "agent-message-accepted", "data": { block_id: BlockId, message_id: RequestId, } } | { "event": "transcript.entry", "data": { blockid: BlockId, entry: Entry, } } | { "event": "transcript.delta", "data": { blockid: BlockId, text: string, } } | { "event": "gap", "data": { reason: string, } });
+seq: number, scopes: Array<string>, } & ({ "event": "block.changed", "data": Block } | { "event": "block.closed", "data": Closed } | { "event": "agent.tracked-blocks", "data": { blockid: BlockId, tracked: boolean, } } | { "event": "blockstats", "data": BlockStats } | { "event": "tab.changed", "data": Tab } | { "event": "tab.closed", "data": { tabid: TabId, } } | { "event": "controllerstatus", "data": ControllerStatus } | { "event": "userattention", "data": Call } | { "event": "message", "data": Receipt } | { "event": "agent-message-accepted", "data": { block_id: BlockId, message_id: RequestId, } } | { "event": "transcript.entry", "data": { blockid: BlockId, entry: Entry, } } | { "event": "transcript.delta", "data": { blockid: BlockId, text: string, } } | { "event": "gap", "data": { reason: string, } });
 
 export type GetBlock = { blockid: string, };
 
@@ -170,6 +206,8 @@ export type GetMessage = { request_id: RequestId, wait?: MessageState, };
 
 export type GetServer = Record<symbol, never>;
 
+export type GetTab = { tab: string, };
+
 /**
  * Ends an agent's turn, or sends Ctrl-C to a terminal.
  */
@@ -177,14 +215,31 @@ export type InterruptBlock = { blockid: string, };
 
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
 
+/**
+ * One character, or a name such as `Enter`, `Up` or `F5`, after any of `C-`, `M-` and `S-`.
+ */
+export type Key = string;
+
+export type Layout = { "block": BlockId } | { "row": Array<Share> } | { "column": Array<Share> };
+
 export type ListActors = Record<symbol, never>;
+
+/**
+ * Oldest first. With `stats`, it may take a tenth of a second to measure them.
+ */
+export type ListBlocks = { stats?: boolean, tab?: string, };
+
+export type ListCalls = Record<symbol, never>;
 
 /**
  * Oldest first.
  */
-export type ListBlocks = Record<symbol, never>;
+export type ListTabs = Record<symbol, never>;
 
-export type ListCalls = Record<symbol, never>;
+/**
+ * The blocks that have a controller.
+ */
+export type ListTracked = Record<symbol, never>;
 
 /**
  * A message only ever moves down this list.
@@ -192,7 +247,7 @@ export type ListCalls = Record<symbol, never>;
 export type MessageState = "held" | "delivered" | "accepted" | "answered" | "failed";
 
 /**
- * What people and agents call a block. Letter case does not matter when it is looked up.
+ * What people and agents call a block or a tab. Letter case does not matter when it is looked up.
  */
 export type Name = string;
 
@@ -203,12 +258,27 @@ export type OpenBlock = { name?: Name, meta: Record<string, unknown>, termsize?:
 /**
  * The caller's environment. Without it the block gets the login shell's. It is never returned.
  */
-env?: { [key in string]: string }, };
+env?: { [key in string]: string }, 
+/**
+ * A tab's name or id. A new name makes a new tab.
+ */
+tab?: string, };
 
 /**
  * Puts a question to the person.
  */
-export type OpenCall = { text: string, options?: Array<string>, };
+export type OpenCall = { text: string, options?: Array<string>, 
+/**
+ * Cancel it once nobody waits for it with `attention.get`, as when the asker has died.
+ */
+while_awaited?: boolean, };
+
+/**
+ * An agent's shell drawer, which is opened or started again if need be.
+ */
+export type OpenDrawer = { blockid: string, };
+
+export type OpenTab = { name?: Name, };
 
 export type Outcome = { "end": "answered", answer: string, } | { "end": "cancelled" };
 
@@ -219,7 +289,11 @@ export type ProcStatus = "init" | "running" | "done";
 /**
  * A terminal's screen, or its last `lines` lines with history, or an agent's transcript.
  */
-export type ReadScreen = { blockid: string, lines?: number, };
+export type ReadScreen = { blockid: string, lines?: number, 
+/**
+ * Keep a terminal's colours and styles.
+ */
+ansi?: boolean, };
 
 /**
  * The newest entries, or those above `before`.
@@ -239,6 +313,11 @@ reason?: string,
  * The final text of the turn that took it.
  */
 answer?: string, };
+
+/**
+ * Ends the lease on a terminal's input: the agent gives it back, or the person takes over.
+ */
+export type ReleaseLease = { blockid: string, };
 
 /**
  * A message. The sender may choose it, so that a retry is harmless.
@@ -271,7 +350,13 @@ forcerestart?: boolean,
 /**
  * Run it again if it has exited, which is the default. False makes that `already_exited`.
  */
-respawn_if_done?: boolean, };
+respawn_if_done?: boolean, rtopts?: RuntimeOptions, };
+
+export type RuntimeOptions = { 
+/**
+ * The size at which to start a terminal.
+ */
+termsize: TermSize, };
 
 /**
  * A terminal's screen or an agent's transcript, as text.
@@ -283,9 +368,13 @@ export type ScreenText = { text: string,
 termsize: TermSize | null, };
 
 /**
- * Raw input for a terminal: a new size, then bytes (`inputdata64`) or `text`, then a signal.
+ * Raw input for a terminal: a new size, then `inputdata64`, `text` and `keys`, then a signal.
  */
-export type SendInput = { blockid: string, inputdata64?: string, text?: string, signame?: string, termsize?: TermSize, };
+export type SendInput = { blockid: string, inputdata64?: string, text?: string, keys?: Array<Key>, signame?: string, termsize?: TermSize, 
+/**
+ * Puts inputs that may overtake each other back in order. One client numbers them, from 0.
+ */
+seq?: number, };
 
 /**
  * Stores a message and answers once it is on disk.
@@ -303,6 +392,12 @@ export type Sender = { "kind": "operator" } | { "kind": "block", blockid: BlockI
 
 export type ServerStatus = { version: string, url: string, pid: number, keeper_pid: number, started_ms: number, };
 
+export type Share = { 
+/**
+ * Its size, relative to its siblings'.
+ */
+weight: number, layout: Layout, };
+
 /**
  * The body of `POST /api/v1/signin`, the one request that needs no token.
  */
@@ -315,6 +410,11 @@ export type SignInLink = {
 url: string, expires_ms: number, };
 
 export type SignedIn = { token: string, };
+
+/**
+ * How a block's processes went when they were told to.
+ */
+export type StopOutcome = "not_running" | "exited" | "killed";
 
 /**
  * Stops every block, and then the server.
@@ -330,12 +430,25 @@ export type Subscription = { event: string,
  */
 scopes?: Array<string>, allscopes?: boolean, };
 
+export type Tab = { tabid: TabId, name: Name, 
+/**
+ * Holds each of the tab's blocks once. Null while it has none.
+ */
+layout: Layout | null, created_ms: number, };
+
+/**
+ * A tab.
+ */
+export type TabId = string;
+
 export type TermSize = { rows: number, cols: number, };
 
 /**
  * How much care the sender asks the receiver to take.
  */
 export type Tier = "info" | "coord" | "sensitive";
+
+export type TrackedBlocks = { block_ids: Array<BlockId>, };
 
 export type TranscriptPage = { 
 /**
@@ -357,22 +470,56 @@ export type Until = "idle" | "blocked" | "exit";
 /**
  * Renames a block or merges into its meta, where null removes a key. Meta applies at the next start.
  */
-export type UpdateBlock = { blockid: string, name?: Name, meta?: Record<string, unknown>, };
+export type UpdateBlock = { blockid: string, name?: Name, meta?: Record<string, unknown>, 
+/**
+ * The tab to move it to; empty for none.
+ */
+tab?: string, };
 
-export type WaitBlock = { blockid: string, until: Until, };
+/**
+ * A new layout must hold all of the tab's blocks. Any other block in it moves to this tab.
+ */
+export type UpdateTab = { tab: string, name?: Name, layout?: Layout, };
+
+/**
+ * Waits for a state, or for a line that matches a regular expression.
+ */
+export type WaitBlock = { blockid: string, until?: Until, match?: string, };
+
+export type Waited = { 
+/**
+ * The line that a pattern matched.
+ */
+matched?: string, blockid: BlockId, address: string, name: Name | null, meta: Record<string, unknown>, state: BlockState, status: ControllerStatus, tabid: TabId | null, 
+/**
+ * The agent whose shell drawer this is.
+ */
+drawer_of: BlockId | null, created_ms: number, 
+/**
+ * Only in a listing that asked for them, and for a block that has processes.
+ */
+stats?: BlockStats, };
 
 export type Methods = {
   "block.open": { params: OpenBlock, result: Block },
   "block.list": { params: ListBlocks, result: Array<Block> },
   "block.get": { params: GetBlock, result: Block },
   "block.update": { params: UpdateBlock, result: Block },
-  "block.close": { params: CloseBlock, result: Done },
-  "block.wait": { params: WaitBlock, result: Block },
+  "agent.tracked-blocks": { params: ListTracked, result: TrackedBlocks },
+  "block.drawer": { params: OpenDrawer, result: Block },
+  "block.release": { params: ReleaseLease, result: Done },
+  "block.close": { params: CloseBlock, result: Closed },
+  "block.wait": { params: WaitBlock, result: Waited },
   "block.screen": { params: ReadScreen, result: ScreenText },
   "block.transcript": { params: ReadTranscript, result: TranscriptPage },
   "block.interrupt": { params: InterruptBlock, result: Done },
   "controllerinput": { params: SendInput, result: Done },
   "controllerresync": { params: ResyncBlock, result: Block },
+  "tab.open": { params: OpenTab, result: Tab },
+  "tab.list": { params: ListTabs, result: Array<Tab> },
+  "tab.get": { params: GetTab, result: Tab },
+  "tab.update": { params: UpdateTab, result: Tab },
+  "tab.close": { params: CloseTab, result: Array<Closed> },
   "agent.send": { params: SendMessage, result: Receipt },
   "agentinput": { params: AgentInput, result: Receipt },
   "message.get": { params: GetMessage, result: Receipt },

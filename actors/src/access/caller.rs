@@ -3,6 +3,7 @@
 use troupe_protocol::{BlockId, Error, ErrorCode, Sender};
 
 use crate::block::BlockHandle;
+use crate::block::terminal::Typist;
 use crate::process::Process;
 
 /// The operator, or a block. Only [`crate::Runtime::authenticate`] makes one.
@@ -29,27 +30,36 @@ impl Caller {
         }
     }
 
-    /// A terminal that the operator opened speaks for the operator, except while an agent runs in it.
-    pub(crate) fn has_operator_rights(&self) -> bool {
-        let Some(block) = &self.0 else { return true };
-        let (record, status) = (block.record(), block.status());
-        let agents = &block.services.settings.agent_programs;
-        let hosts_agent = |pid| Process(pid).family().iter().any(|process| process.runs_any_of(agents));
-        !status.is_agent_pane
-            && record.opened_by_agent.is_none()
-            && !status.shellprocpid.is_some_and(hosts_agent)
+    /// The calling block, unless it speaks for the operator. A terminal that the operator opened does,
+    /// except while an agent runs in it.
+    pub(crate) fn agent(&self) -> Option<&BlockHandle> {
+        self.0.as_ref().filter(|block| {
+            let (status, agents) = (block.status(), &block.services.settings.agent_programs);
+            let hosts_agent = |pid| Process(pid).family().iter().any(|process| process.runs_any_of(agents));
+            status.is_agent_pane
+                || block.record().agent().is_some()
+                || status.shellprocpid.is_some_and(hosts_agent)
+        })
+    }
+
+    /// The same, if `block` is a drawer: what an agent types there follows its permission policy.
+    pub(crate) fn agent_in_drawer(&self, block: &BlockHandle) -> Option<&BlockHandle> {
+        block.record().drawer_of.and_then(|_| self.agent())
+    }
+
+    pub(crate) fn typist(&self) -> Typist {
+        self.agent().map_or(Typist::Person, |agent| Typist::Agent(agent.id))
     }
 
     pub(crate) fn must_be_operator(&self, to: &str) -> Result<(), Error> {
-        match self.has_operator_rights() {
-            true => Ok(()),
-            false => Err(Error::new(ErrorCode::Forbidden, format!("an agent may not {to}; ask the person"))),
-        }
+        self.agent().map_or(Ok(()), |_| {
+            Err(Error::new(ErrorCode::Forbidden, format!("an agent may not {to}; ask the person")))
+        })
     }
 
     pub(crate) fn must_control(&self, block: &BlockHandle) -> Result<(), Error> {
-        match block.record().opened_by_agent {
-            Some(opener) if self.block_id() == Some(opener) => Ok(()),
+        match block.record().agent() {
+            Some(owner) if self.block_id() == Some(owner) => Ok(()),
             _ => self.must_be_operator("control a block that it did not open"),
         }
     }

@@ -4,13 +4,16 @@
 //! those who wait for the outcome do not notice it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use actix::prelude::*;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
+use tokio::time::timeout;
 use troupe_protocol::{Address, BlockId, Call, CallKey, Error, ErrorCode, Event, Outcome};
 
 use crate::kernel::{Escalation, Kept, MailError, Mailbox, Supervised};
+use crate::registry::Waiting;
 use crate::runtime::Services;
 use crate::store::{Batch, Table};
 
@@ -19,6 +22,10 @@ pub(super) const OPEN: Table<Stored> = Table::new("call");
 /// Kept so that an asker who was down learns the outcome, and a late answer is told that it is late.
 pub(super) const ENDED: Table<Call> = Table::new("call-ended");
 
+/// How long a call that lives while it is awaited waits for a waiter: at first, and after the last left.
+const FIRST_WAITER: Duration = Duration::from_secs(10);
+const NEXT_WAITER: Duration = Duration::from_millis(250);
+
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Lifetime {
@@ -26,6 +33,8 @@ pub enum Lifetime {
     Durable,
     /// Its asker is a request, which does not.
     ThisRun,
+    /// It is cancelled once nobody waits for its outcome.
+    WhileAwaited,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,6 +57,7 @@ pub(super) enum Phase {
 pub struct CallHandle {
     stored: Arc<Stored>,
     phase: watch::Receiver<Phase>,
+    waiters: watch::Sender<usize>,
     /// None for a call that had ended when it was looked up.
     actor: Option<Mailbox<CallActor>>,
 }
@@ -62,14 +72,25 @@ impl CallHandle {
         let (actor, inbox) = Mailbox::new(services.attention.node(), Address::of_call(stored.call.key));
         let (sender, phase) = watch::channel(phase);
         let stored = Arc::new(stored);
-        let state = State { services: services.clone(), stored: stored.clone(), phase: sender };
+        let waiters = watch::Sender::new(0);
+        let state = State {
+            services: services.clone(),
+            stored: stored.clone(),
+            phase: sender,
+            waiters: waiters.clone(),
+        };
         inbox.start(&services.threads.control, state, escalate);
-        Self { stored, phase, actor: Some(actor) }
+        Self { stored, phase, waiters, actor: Some(actor) }
     }
 
     pub(super) fn of_ended(call: Call) -> Self {
         let (_, phase) = watch::channel(Phase::Ended(call.outcome.clone().unwrap_or(Outcome::Cancelled)));
-        Self { stored: Arc::new(Stored { call, lifetime: Lifetime::Durable }), phase, actor: None }
+        Self {
+            stored: Arc::new(Stored { call, lifetime: Lifetime::Durable }),
+            phase,
+            waiters: Default::default(),
+            actor: None,
+        }
     }
 
     pub fn key(&self) -> CallKey {
@@ -101,6 +122,8 @@ impl CallHandle {
     }
 
     pub async fn outcome(&self) -> Result<Outcome, Error> {
+        self.waiters.send_modify(|count| *count += 1);
+        let _waiter = Waiter(&self.waiters);
         self.until(|phase| if let Phase::Ended(outcome) = phase { Some(outcome.clone()) } else { None }).await
     }
 
@@ -144,6 +167,14 @@ impl CallHandle {
     }
 }
 
+struct Waiter<'a>(&'a watch::Sender<usize>);
+
+impl Drop for Waiter<'_> {
+    fn drop(&mut self) {
+        self.0.send_modify(|count| *count -= 1);
+    }
+}
+
 fn ended(call: &Call, outcome: &Outcome) -> Call {
     Call { active: false, outcome: Some(outcome.clone()), ..call.clone() }
 }
@@ -152,6 +183,8 @@ struct State {
     services: Arc<Services>,
     stored: Arc<Stored>,
     phase: watch::Sender<Phase>,
+    /// How many wait for the outcome.
+    waiters: watch::Sender<usize>,
 }
 
 struct CallActor {
@@ -159,12 +192,39 @@ struct CallActor {
 }
 
 impl CallActor {
+    fn tell_block(&self, is_open: bool) {
+        let Call { key, block_id, .. } = self.state.stored.call;
+        block_id
+            .into_iter()
+            .for_each(|block| drop(self.state.services.registry.tell(Waiting { block, key, is_open })));
+    }
+
+    fn stand_open(&self, ctx: &mut Context<Self>) {
+        self.tell_block(true);
+        let (Lifetime::WhileAwaited, mut waiters) =
+            (self.state.stored.lifetime, self.state.waiters.subscribe())
+        else {
+            return;
+        };
+        let deserted = async move {
+            let mut patience = FIRST_WAITER;
+            while timeout(patience, waiters.wait_for(|count| *count > 0)).await.is_ok_and(|came| came.is_ok())
+            {
+                drop(waiters.wait_for(|count| *count == 0).await);
+                patience = NEXT_WAITER;
+            }
+        };
+        ctx.spawn(
+            deserted.into_actor(self).map(|(), this, ctx| _ = this.handle(Settle(Outcome::Cancelled), ctx)),
+        );
+    }
+
     /// Does what the phase leaves undone. No mail is handled meanwhile.
     fn advance(&mut self, ctx: &mut Context<Self>) {
-        let State { services, stored, phase } = &*self.state;
-        let key = stored.call.key;
-        let (batch, next) = match phase.borrow().clone() {
-            Phase::Open => return,
+        let State { services, stored, phase, .. } = &*self.state;
+        let (key, now) = (stored.call.key, phase.borrow().clone());
+        let (batch, next) = match now {
+            Phase::Open => return self.stand_open(ctx),
             Phase::Refused(_) | Phase::Ended(_) => return ctx.stop(),
             Phase::Storing => (Batch::default().put(OPEN, key, stored), Phase::Open),
             Phase::Ending(outcome) => {
@@ -174,7 +234,7 @@ impl CallActor {
             }
         };
         ctx.wait(services.store.commit(batch).into_actor(self).map(|committed, this, ctx| {
-            let State { services, stored, phase } = &*this.state;
+            let State { services, stored, phase, .. } = &*this.state;
             // An answer that cannot be stored still reaches its asker.
             phase.send_replace(match (next, committed) {
                 (Phase::Open, Err(error)) => Phase::Refused(error),
@@ -209,6 +269,7 @@ impl Actor for CallActor {
     fn stopped(&mut self, _: &mut Context<Self>) {
         if let Phase::Ended(outcome) = &*self.state.phase.borrow() {
             self.state.services.bus.publish(Event::UserAttention(ended(&self.state.stored.call, outcome)));
+            self.tell_block(false);
         }
     }
 }

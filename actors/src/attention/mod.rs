@@ -28,7 +28,7 @@ impl State {
         let mut state = Self { services: services.clone(), escalate, calls: Vec::new() };
         for stored in stored {
             let phase = match stored.lifetime {
-                Lifetime::Durable => Phase::Open,
+                Lifetime::Durable | Lifetime::WhileAwaited => Phase::Open,
                 Lifetime::ThisRun => Phase::Ending(Outcome::Cancelled),
             };
             state.add(stored, phase);

@@ -1,17 +1,21 @@
 //! The part of a block that anyone may read without asking its actor: its record and its status.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::watch;
 use troupe_protocol::keeper::{Child, Exit};
 use troupe_protocol::{
-    Address, Block, BlockId, ControllerStatus, Error, ErrorCode, Event, Meta, Name, ProcStatus, TermSize,
-    meta,
+    Address, Block, BlockId, BlockState, CallKey, Closed, ControllerStatus, Event, Meta, Name, ProcStatus,
+    TabId, TermSize, meta,
 };
 
+use crate::process::Process;
 use crate::process::environment::Environment;
 use crate::runtime::Services;
 use crate::store::Table;
@@ -27,19 +31,43 @@ pub(crate) struct Record {
     pub id: BlockId,
     /// Orders blocks by age.
     pub rank: u64,
-    pub controller: meta::Controller,
+    /// The one that it runs under. Its meta may name another, until the next resync.
+    pub controller: Option<meta::Controller>,
     pub name: Option<Name>,
     pub meta: Meta,
     pub first_size: TermSize,
     pub secret: String,
     /// The agent that opened it. Such a block has an agent's rights, and that agent controls it.
     pub opened_by_agent: Option<BlockId>,
+    /// The agent whose drawer it is, to the same effect.
+    pub drawer_of: Option<BlockId>,
+    pub tab: Option<TabId>,
+    /// A close has begun, which the next server finishes if this one cannot.
+    pub is_closing: bool,
     pub created_ms: u64,
 }
 
 impl Record {
     pub fn token(&self) -> String {
         format!("{}.{}", self.id, self.secret)
+    }
+
+    /// The agent that controls it.
+    pub fn agent(&self) -> Option<BlockId> {
+        self.drawer_of.or(self.opened_by_agent)
+    }
+
+    fn first_status(&self, version: u64) -> ControllerStatus {
+        let status = ControllerStatus::starting(
+            self.id,
+            self.controller.is_some_and(meta::Controller::is_agent),
+            version,
+        );
+        if self.controller.is_some() {
+            status
+        } else {
+            ControllerStatus { state: BlockState::Idle, ..status }
+        }
     }
 
     /// Its meta, with no environment values in it.
@@ -61,25 +89,32 @@ pub(crate) struct BlockCore {
     pub services: Arc<Services>,
     record: watch::Sender<Arc<Record>>,
     status: watch::Sender<ControllerStatus>,
+    /// What its actor says that it is doing, and the calls to action that make it `blocked` instead.
+    beneath: Mutex<(BlockState, HashSet<CallKey>)>,
     closed: watch::Sender<bool>,
+    born: Instant,
+    /// Milliseconds from `born` to its last output, input or answer from a person.
+    active_ms: AtomicU64,
 }
 
 impl BlockCore {
     pub fn new(services: &Arc<Services>, record: Record) -> Self {
-        let status =
-            ControllerStatus::starting(record.id, record.controller.is_agent(), services.store.epoch());
+        let status = record.first_status(services.store.epoch());
         Self {
             id: record.id,
             services: services.clone(),
             record: watch::Sender::new(Arc::new(record)),
+            beneath: Mutex::new((status.state, HashSet::new())),
             status: watch::Sender::new(status),
             closed: watch::Sender::new(false),
+            born: Instant::now(),
+            active_ms: AtomicU64::new(0),
         }
     }
 
     /// The folder for the block's files.
     pub fn dir(&self) -> PathBuf {
-        self.services.settings.data_dir.join("blocks").join(self.id.to_string())
+        self.services.settings.block_dir(self.id)
     }
 
     pub fn record(&self) -> Arc<Record> {
@@ -91,17 +126,30 @@ impl BlockCore {
         self.record().name.as_ref().map_or_else(|| self.id.short(), Name::to_string)
     }
 
-    pub fn already_exited(&self) -> Error {
-        Error::new(ErrorCode::AlreadyExited, format!("{} has exited", self.label()))
-    }
-
     pub fn set_record(&self, record: Record) {
         self.record.send_replace(Arc::new(record));
-        self.announce();
+        self.services.bus.publish(Event::BlockChanged(Box::new(self.describe())));
     }
 
-    pub fn announce(&self) {
-        self.services.bus.publish(Event::BlockChanged(Box::new(self.describe())));
+    /// Time spent waiting for a person is not idle.
+    pub fn set_waiting(&self, key: CallKey, is_open: bool) {
+        let mut beneath = self.beneath.lock().unwrap_or_else(PoisonError::into_inner);
+        _ = if is_open { beneath.1.insert(key) } else { beneath.1.remove(&key) };
+        drop(beneath);
+        self.touch();
+        self.update_status(|_| ());
+    }
+
+    pub fn touch(&self) {
+        self.active_ms.store(self.born.elapsed().as_millis() as u64, Relaxed);
+    }
+
+    pub fn idle_for(&self) -> Duration {
+        self.born.elapsed().saturating_sub(Duration::from_millis(self.active_ms.load(Relaxed)))
+    }
+
+    pub(super) fn reset_status(&self) {
+        self.update_status(|status| *status = self.record().first_status(status.version));
     }
 
     pub fn status(&self) -> ControllerStatus {
@@ -116,7 +164,13 @@ impl BlockCore {
     pub fn update_status(&self, change: impl FnOnce(&mut ControllerStatus)) {
         self.status.send_if_modified(|status| {
             let before = status.clone();
+            let (own_state, calls) = &mut *self.beneath.lock().unwrap_or_else(PoisonError::into_inner);
+            status.state = *own_state;
             change(status);
+            *own_state = status.state;
+            if !calls.is_empty() && status.shellprocpid.is_some() {
+                status.state = BlockState::Blocked;
+            }
             let changed = *status != before;
             if changed {
                 status.version += 1;
@@ -128,20 +182,25 @@ impl BlockCore {
 
     pub fn describe(&self) -> Block {
         let (record, status) = (self.record(), self.status());
+        let mut meta = record.shown_meta();
+        meta.extend(status.agent_lock_until_ms.map(|until| (meta::LEASE_UNTIL.to_owned(), until.into())));
         Block {
             blockid: self.id,
             address: Address::of_block(self.id).to_string(),
             name: record.name.clone(),
-            meta: record.shown_meta(),
+            meta,
             state: status.state,
             status,
+            tabid: record.tab,
+            drawer_of: record.drawer_of,
             created_ms: record.created_ms,
+            stats: None,
         }
     }
 
-    pub fn mark_closed(&self) {
+    pub fn mark_closed(&self, closed: Closed) {
         self.closed.send_replace(true);
-        self.services.bus.publish(Event::BlockClosed { blockid: self.id });
+        self.services.bus.publish(Event::BlockClosed(closed));
     }
 
     pub async fn closed(&self) {
@@ -178,6 +237,9 @@ impl Life {
             Self::Exited(child, exit) => (ProcStatus::Done, Some(child), Some(exit)),
             Self::Lost => (ProcStatus::Done, None, None),
         };
+        if let Some(child) = self.running().filter(|child| status.shellprocpid != Some(child.pid)) {
+            status.shellprocname = Process(child.pid).program();
+        }
         status.shellprocstatus = proc;
         status.shellprocpid = self.running().map(|child| child.pid);
         status.spawn_ts_ms = child.map(|child| child.spawn_ms);

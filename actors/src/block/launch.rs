@@ -1,12 +1,13 @@
 //! Turns a block's spec and its opener's environment into what the keeper runs.
 
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use troupe_protocol::keeper::Launch;
-use troupe_protocol::{Error, TermSize};
+use troupe_protocol::{Error, ErrorCode, TermSize, meta};
 
 use super::agent::claude;
+use super::shell::{Invocation, Shell};
 use super::{BlockCore, ENVIRONMENTS, Record, Spec};
 use crate::Settings;
 use crate::process::environment::{self, Environment};
@@ -17,8 +18,10 @@ pub(crate) enum LaunchError {
     Directory { path: PathBuf, source: io::Error },
     #[error("{0} does not exist or is not an executable file")]
     NotExecutable(String),
-    #[error("the program {program:?} is not on PATH ({path}){}", .install.as_ref().map_or(String::new(), |command| format!("; install it with `{command}`")))]
-    NotOnPath { program: String, path: String, install: Option<String> },
+    #[error("the program {program:?} is not on PATH ({path}){remedy}")]
+    NotOnPath { program: String, path: String, remedy: String },
+    #[error("meta {:?} cannot be given to the shell {}", meta::CMD_INIT_SCRIPT, .0.display())]
+    InitScript(PathBuf),
 }
 
 impl From<LaunchError> for Error {
@@ -27,67 +30,131 @@ impl From<LaunchError> for Error {
     }
 }
 
+/// A launch that has been checked. Nothing has been written or run.
+pub(crate) struct Plan {
+    launch: Launch,
+    files: Vec<(PathBuf, String)>,
+    /// Something that the person should know about how it is run.
+    pub note: Option<String>,
+}
+
+impl Plan {
+    pub(super) fn prepare(self, terminal: Option<TermSize>) -> Result<Launch, Error> {
+        for (path, text) in &self.files {
+            let written =
+                path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
+            written.map_err(|error| {
+                Error::new(ErrorCode::Internal, format!("cannot write {}: {error}", path.display()))
+            })?;
+        }
+        Ok(Launch { terminal, ..self.launch })
+    }
+}
+
 impl BlockCore {
     pub fn spec(&self) -> Result<Spec, Error> {
-        Ok(Spec::parse(&self.record().meta, &self.services.settings.providers)?)
+        Ok(Spec::parse(&self.record().meta, &self.services.settings)?)
     }
 
     /// `last_cwd` replaces the spec's directory, if it still exists.
-    pub(super) fn launch(&self, size: Option<TermSize>, last_cwd: Option<&Path>) -> Result<Launch, Error> {
+    pub fn plan(&self, last_cwd: Option<&Path>) -> Result<Plan, Error> {
         let mut spec = self.spec()?;
+        if spec.controller != self.record().controller {
+            let message =
+                format!("the controller of {} was changed; `troupe restart` applies that", self.label());
+            return Err(Error::new(ErrorCode::Conflict, message));
+        }
         spec.cwd = last_cwd.filter(|cwd| cwd.is_dir()).map(Path::to_owned).or(spec.cwd);
-        let base = self.services.store.get(ENVIRONMENTS, self.id)?.unwrap_or_default();
-        Ok(spec.launch(&self.record(), base, size, &self.services.settings)?)
+        Ok(spec.plan(&self.record(), self.environment()?, &self.services.settings)?)
+    }
+
+    /// What its opener's was.
+    pub fn environment(&self) -> Result<Environment, Error> {
+        Ok(self.services.store.get(ENVIRONMENTS, self.id)?.unwrap_or_default())
     }
 }
 
 impl Spec {
-    pub fn launch(
-        &self,
-        record: &Record,
-        base: Environment,
-        size: Option<TermSize>,
-        settings: &Settings,
-    ) -> Result<Launch, LaunchError> {
-        let cwd = self.directory(&base)?;
-        let env = self.environment(base, record, &cwd, settings);
+    pub fn plan(&self, record: &Record, base: Environment, settings: &Settings) -> Result<Plan, LaunchError> {
+        let (cwd, home) = (self.directory(&base)?, home_of(&base).to_owned());
+        let mut env = self.environment(base, record, &cwd, settings);
         let path = env.get("PATH").map_or("", String::as_str);
         let find = |program: &str| {
-            environment::find_program(program, path, &cwd).ok_or_else(|| match program.contains('/') {
-                true => LaunchError::NotExecutable(program.to_owned()),
-                false => LaunchError::NotOnPath {
-                    program: program.to_owned(),
-                    path: path.to_owned(),
-                    install: self.agent.as_ref().and_then(|agent| agent.provider.install.clone()),
-                },
-            })
+            let expanded = program.strip_prefix("~/").map(|rest| home.join(rest).display().to_string());
+            let found = environment::find_program(expanded.as_deref().unwrap_or(program), path, &cwd);
+            found.ok_or_else(|| self.not_found(program, path))
         };
-        let shell = || self.shell.as_deref().map_or_else(|| Ok(environment::shell(&env)), find);
-        let (program, args) = match (&self.agent, &self.command) {
-            (Some(agent), command) => {
+        let mut note = None;
+        let (program, invocation) = match &self.agent {
+            Some(agent) => {
                 let protocol = claude::arguments(agent.model.as_deref(), agent.session.as_deref());
                 let args = [&agent.provider.args[..], &protocol, &self.args].concat();
-                (find(command.as_ref().unwrap_or(&agent.provider.command))?, args)
+                (
+                    find(self.command.as_ref().unwrap_or(&agent.provider.command))?,
+                    Invocation { args, ..Default::default() },
+                )
             }
-            (None, None) => (shell()?, self.args.clone()),
-            (None, Some(command)) => match find(command) {
-                Err(_) if self.args.is_empty() && is_shell_syntax(command) => {
-                    (shell()?, vec!["-c".to_owned(), command.clone()])
+            None => {
+                let chosen = self.shell.as_deref().map(find);
+                let shell = chosen.as_ref().and_then(|found| found.as_ref().ok().cloned());
+                let shell = shell.unwrap_or_else(|| environment::shell(&env));
+                let (program, invocation) =
+                    self.in_terminal(&shell, &settings.block_dir(record.id).join("init"), &env, find)?;
+                if let Some(Err(missing)) = chosen.filter(|_| program == shell) {
+                    note = Some(format!("{missing}, so this is {}", shell.display()));
                 }
-                program => (program?, self.args.clone()),
-            },
+                (program, invocation)
+            }
         };
-        Ok(Launch { block: record.id, program, args, cwd, env, terminal: size })
+        env.extend(invocation.env);
+        let launch = Launch { block: record.id, program, args: invocation.args, cwd, env, terminal: None };
+        Ok(Plan { launch, files: invocation.files, note })
+    }
+
+    fn in_terminal(
+        &self,
+        shell_path: &Path,
+        dir: &Path,
+        env: &Environment,
+        find: impl Fn(&str) -> Result<PathBuf, LaunchError>,
+    ) -> Result<(PathBuf, Invocation), LaunchError> {
+        let shell = Shell::new(shell_path, &self.shell_options, &self.init, dir);
+        let shell = shell.ok_or_else(|| LaunchError::InitScript(shell_path.to_owned()))?;
+        let invocation = match &self.command {
+            None => {
+                let mut invocation = shell.interactive(env);
+                invocation.args.extend_from_slice(&self.args);
+                invocation
+            }
+            Some(command) => {
+                let program = find(command);
+                let looks_like_syntax = program.is_err() && self.args.is_empty() && has_shell_syntax(command);
+                if self.is_shell_syntax.unwrap_or(looks_like_syntax) {
+                    shell.command(command, &self.args)
+                } else if shell.has_script() {
+                    // The script may be what puts the program on PATH.
+                    shell.command(&shell.program_word(command), &self.args)
+                } else {
+                    return Ok((program?, Invocation { args: self.args.clone(), ..Default::default() }));
+                }
+            }
+        };
+        Ok((shell_path.to_owned(), invocation))
+    }
+
+    fn not_found(&self, program: &str, path: &str) -> LaunchError {
+        let install = self.agent.as_ref().and_then(|agent| agent.provider.install.as_ref());
+        let remedy = install.map_or(String::new(), |command| format!("; install it with `{command}`"));
+        match program.contains('/') {
+            true => LaunchError::NotExecutable(program.to_owned()),
+            false => LaunchError::NotOnPath { program: program.to_owned(), path: path.to_owned(), remedy },
+        }
     }
 
     /// A relative directory, and `~`, start from the user's home.
     fn directory(&self, base: &Environment) -> Result<PathBuf, LaunchError> {
-        let home = Path::new(base.get("HOME").map_or("/", String::as_str));
-        let path = match &self.cwd {
-            Some(cwd) => home.join(cwd.strip_prefix("~").unwrap_or(cwd)),
-            None => home.to_owned(),
-        };
-        let path: PathBuf = path.components().collect();
+        let cwd = self.cwd.as_deref().unwrap_or(Path::new("~"));
+        let path: PathBuf = home_of(base).join(cwd.strip_prefix("~").unwrap_or(cwd)).components().collect();
         // Only a directory that may be entered has a `.` to look at.
         match path.join(".").metadata() {
             Ok(_) => Ok(path),
@@ -102,31 +169,39 @@ impl Spec {
         cwd: &Path,
         settings: &Settings,
     ) -> Environment {
-        let set = |env: &mut Environment, name: &str, value: String| env.insert(name.to_owned(), value);
-        set(&mut env, "TERM", "xterm-256color".to_owned());
-        set(&mut env, "COLORTERM", "truecolor".to_owned());
-        set(&mut env, "PWD", cwd.display().to_string());
-        for (name, value) in &self.env {
-            match value {
-                Some(value) => set(&mut env, name, value.clone()),
-                None => env.remove(name),
-            };
-        }
+        let terminal =
+            [("TERM", "xterm-256color"), ("COLORTERM", "truecolor"), ("PWD", &cwd.display().to_string())];
+        env.extend(terminal.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        env.extend(settings.extra_environment.clone());
         let bin = settings.bin_dir.display().to_string();
-        let path = env.remove("PATH").unwrap_or_else(|| environment::DEFAULT_PATH.to_owned());
-        let others = path.split(':').filter(|folder| *folder != bin);
-        set(&mut env, "PATH", [bin.as_str()].into_iter().chain(others).collect::<Vec<_>>().join(":"));
-        set(&mut env, environment::URL, settings.url.clone());
-        set(&mut env, environment::TOKEN, record.token());
-        set(&mut env, environment::BLOCK_ID, record.id.to_string());
-        if let Some(name) = &record.name {
-            set(&mut env, environment::AGENT_ID, name.to_string());
+        let path = self.env.get("PATH").cloned().unwrap_or(env.get("PATH").cloned());
+        let others =
+            path.as_deref().unwrap_or(environment::DEFAULT_PATH).split(':').filter(|folder| *folder != bin);
+        let ours = [
+            ("PATH", Some([bin.as_str()].into_iter().chain(others).collect::<Vec<_>>().join(":"))),
+            (environment::URL, Some(settings.url.clone())),
+            (environment::TOKEN, self.has_token.then(|| record.token())),
+            (environment::BLOCK_ID, Some(record.id.to_string())),
+            (environment::AGENT_ID, record.name.as_ref().map(ToString::to_string)),
+            (environment::TAB_ID, record.tab.map(|tab| tab.to_string())),
+        ];
+        for (name, value) in
+            self.env.clone().into_iter().chain(ours.map(|(name, value)| (name.to_owned(), value)))
+        {
+            match value {
+                Some(value) => env.insert(name, value),
+                None => env.remove(&name),
+            };
         }
         env
     }
 }
 
+fn home_of(env: &Environment) -> &Path {
+    Path::new(env.get("HOME").map_or("/", String::as_str))
+}
+
 /// Whether a command is more than the name of a program.
-fn is_shell_syntax(command: &str) -> bool {
-    command.contains(|c: char| c.is_whitespace() || "|&;<>()$`\"'*?~=".contains(c))
+fn has_shell_syntax(command: &str) -> bool {
+    command.contains(|c: char| c.is_whitespace() || "|&;<>()$`\"'*?=".contains(c))
 }

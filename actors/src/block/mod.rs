@@ -8,22 +8,33 @@ pub(crate) mod agent;
 mod core;
 mod handle;
 mod launch;
+mod process;
+mod shell;
 mod spec;
 pub mod terminal;
 
 use actix::Message;
-use troupe_protocol::Error;
+use troupe_protocol::{Error, TermSize};
 
 pub(crate) use self::core::{BlockCore, ENVIRONMENTS, RECORDS, Record};
 pub(crate) use handle::{BlockHandle, Controller};
 pub(crate) use spec::Spec;
 
 /// Makes sure that the program runs. Replies once it does.
-#[derive(Clone, Message)]
+#[derive(Clone, Default, Message)]
 #[rtype(result = "Result<(), Error>")]
 pub(crate) struct Resync {
     pub force: bool,
     pub respawn_if_done: bool,
+    pub size: Option<TermSize>,
+}
+
+/// Ends the block's processes, if the one started at that time still runs, and keeps the block.
+#[derive(Clone, Message)]
+#[rtype(result = "()")]
+pub(crate) struct Stop {
+    pub spawn_ms: u64,
+    pub reason: String,
 }
 
 /// There may be mail. Replies once the block's state shows it.
@@ -33,7 +44,7 @@ pub(crate) struct CheckMail;
 
 #[derive(Clone, Message)]
 #[rtype(result = "Result<(), Error>")]
-pub(crate) struct Interrupt;
+pub(crate) struct Interrupt(pub terminal::Typist);
 
 /// The block's processes are about to be ended. From now on it takes no input and starts nothing.
 #[derive(Clone, Message)]

@@ -4,21 +4,30 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use actix::prelude::*;
+use futures_util::future::OptionFuture;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, Semaphore, mpsc};
-use troupe_protocol::command::{AgentInput, Command, SendInput, SendMessage};
-use troupe_protocol::{Error, ErrorCode, Response, Subscription, limits};
+use troupe_protocol::command::{
+    AgentInput, Command, ListBlocks, ReadScreen, ReadTranscript, SendInput, SendMessage,
+};
+use troupe_protocol::{Error, ErrorCode, Event, Response, Subscription, limits};
 
 use super::subscriptions::Subscriptions;
 use super::{Client, Frame, json_frame};
 use crate::bus::Published;
 use crate::commands::parse;
 use crate::kernel::{Kept, Supervised};
+use crate::metrics::{Interest, Subscribe};
 use crate::{Caller, Runtime};
 
-/// These take effect in the order in which one socket sent them. The rest run side by side.
-const ORDERED: [&str; 3] = [SendInput::METHOD, SendMessage::METHOD, AgentInput::METHOD];
+/// The methods of a lane run one at a time, in the order in which the socket sent them. Input and
+/// messages must keep their order; and a client that ignores its reads must not have them pile up.
+const LANES: [&[&str]; 3] = [
+    &[SendInput::METHOD],
+    &[SendMessage::METHOD, AgentInput::METHOD],
+    &[ReadScreen::METHOD, ReadTranscript::METHOD, ListBlocks::METHOD],
+];
 
 impl Runtime {
     /// Sends the events after `since`, or from now on.
@@ -38,7 +47,8 @@ impl Runtime {
             seq,
             subscriptions: Subscriptions::default(),
             requests: Arc::new(Semaphore::new(limits::REQUESTS_PER_CLIENT)),
-            order: Arc::default(),
+            lanes: Arc::default(),
+            stats: None,
         })
     }
 }
@@ -51,7 +61,9 @@ struct State {
     seq: u64,
     subscriptions: Subscriptions,
     requests: Arc<Semaphore>,
-    order: Arc<Mutex<()>>,
+    lanes: Arc<[Mutex<()>; LANES.len()]>,
+    /// Keeps the sampling going while this client subscribes to it.
+    stats: Option<Interest>,
 }
 
 struct EventClient {
@@ -93,6 +105,15 @@ impl EventClient {
         }));
     }
 
+    fn follow_stats(&mut self, ctx: &mut Context<Self>) {
+        if !self.state.subscriptions.has_named(Event::BLOCK_STATS) {
+            self.state.stats = None;
+        } else if self.state.stats.is_none() {
+            let subscribed = self.state.runtime.services.metrics.insist(Subscribe).into_actor(self);
+            ctx.wait(subscribed.map(|interest, this, _| this.state.stats = interest.ok()));
+        }
+    }
+
     /// Returns the response, unless a task will send it.
     fn take(&mut self, text: &str) -> Option<Response> {
         let Request { id, method, params } = match serde_json::from_str(text) {
@@ -120,7 +141,7 @@ impl EventClient {
 
     /// The command runs outside the actor, so that a crash of the actor does not leave it unanswered.
     fn run(&self, id: Value, method: String, params: Value) -> Result<(), Error> {
-        let State { runtime, caller, out, requests, order, .. } = &*self.state;
+        let State { runtime, caller, out, requests, lanes, .. } = &*self.state;
         let slot = requests.clone().try_acquire_owned().map_err(|_| {
             let message = format!(
                 "{} requests are in flight on this socket, which is the limit",
@@ -128,15 +149,17 @@ impl EventClient {
             );
             Error::new(ErrorCode::Busy, message)
         })?;
-        let (runtime, caller, out, order) = (runtime.clone(), caller.clone(), out.clone(), order.clone());
+        let (runtime, caller, out, lanes) = (runtime.clone(), caller.clone(), out.clone(), lanes.clone());
         actix::spawn(async move {
-            let run = async {
-                let _turn = if ORDERED.contains(&&*method) { Some(order.lock().await) } else { None };
-                runtime.run_method(&caller, &method, params).await
+            let answer = async {
+                let lane = lanes.iter().zip(LANES).find(|(_, methods)| methods.contains(&&*method));
+                let _turn = OptionFuture::from(lane.map(|(lane, _)| lane.lock())).await;
+                let result = runtime.run_method(&caller, &method, params).await;
+                drop(out.send(json_frame(&response(id, result))).await);
             };
             tokio::select! {
                 biased;
-                result = run => drop(out.send(json_frame(&response(id, result))).await),
+                () = answer => {}
                 () = out.closed() => {}
             }
             drop(slot);
@@ -168,17 +191,19 @@ impl Actor for EventClient {
 
     fn started(&mut self, ctx: &mut Context<Self>) {
         self.forward(VecDeque::new(), ctx);
+        self.follow_stats(ctx);
     }
 }
 
 impl Handler<Frame> for EventClient {
     type Result = ResponseActFuture<Self, ()>;
 
-    fn handle(&mut self, frame: Frame, _: &mut Context<Self>) -> Self::Result {
+    fn handle(&mut self, frame: Frame, ctx: &mut Context<Self>) -> Self::Result {
         let response = match frame {
             Frame::Text(text) => self.take(&text),
             _ => Some(Response::Error { id: Value::Null, error: Error::invalid("requests are text frames") }),
         };
+        self.follow_stats(ctx);
         let out = self.state.out.clone();
         Box::pin(fut::wrap_future(async move {
             if let Some(response) = response {

@@ -33,6 +33,10 @@ impl Subscriptions {
         self.0 = Some(HashMap::new());
     }
 
+    pub fn has_named(&self, event: &str) -> bool {
+        self.0.as_ref().is_some_and(|wanted| wanted.contains_key(event))
+    }
+
     pub fn want(&self, event: &str, scopes: &[String]) -> bool {
         let Some(wanted) = self.0.as_ref().filter(|_| event != Event::GAP) else { return true };
         wanted.get(event).is_some_and(|wanted| {

@@ -4,16 +4,19 @@ use actix::prelude::*;
 use bytes::Bytes;
 use serde::Deserialize;
 use tokio::sync::mpsc;
-use troupe_protocol::{AttachControl, AttachNotice, Error, ErrorCode, TermSize};
+use troupe_protocol::{AttachControl, AttachNotice, Error, ErrorCode, Policy, TermSize};
 
 use super::{Client, Frame, json_frame};
 use crate::block::BlockHandle;
-use crate::block::terminal::{Cursor, Follow, Input, Item, Terminal};
+use crate::block::terminal::{Cursor, Follow, Input, Item, Place, Release, Terminal, Typist};
 use crate::kernel::{Kept, MailError, Mailbox, Supervised};
 use crate::{Caller, Runtime};
 
 /// How far ahead of its acknowledgements a client that gives them is sent.
 const WINDOW_BYTES: u64 = 1 << 20;
+
+/// How long after its terminal has stopped a block may take to be gone.
+const CLOSE_PATIENCE: std::time::Duration = std::time::Duration::from_secs(2);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -24,6 +27,12 @@ pub struct AttachOptions {
     /// With `cols`, the size to take before the first repaint.
     pub rows: Option<u16>,
     pub cols: Option<u16>,
+    /// It only watches: it can neither type nor resize.
+    pub readonly: Option<bool>,
+    /// False leaves the history out of the first repaint.
+    pub history: Option<bool>,
+    /// No repaint: the output itself, from this offset.
+    pub from: Option<u64>,
 }
 
 impl Runtime {
@@ -33,18 +42,30 @@ impl Runtime {
         options: AttachOptions,
     ) -> Result<(Client, mpsc::Receiver<Frame>), Error> {
         let block = self.resolve(options.blockid).await?;
-        let (terminal, refusal) = (block.terminal()?.clone(), caller.must_control(&block).err());
+        let (terminal, typist) = (block.terminal()?.clone(), caller.typist());
+        let forbidden = |why: &str| Some(Error::new(ErrorCode::Forbidden, why));
+        let refusal = match caller.agent_in_drawer(&block) {
+            _ if options.readonly == Some(true) => forbidden("this client is read-only"),
+            Some(agent) if agent.spec()?.policy != Policy::Allow => {
+                forbidden("keys cannot be put to the person one by one; use `troupe type`")
+            }
+            _ => caller.must_control(&block).err(),
+        };
         let size = options.rows.zip(options.cols).map(|(rows, cols)| TermSize { rows, cols });
         if size.is_some() && refusal.is_none() {
-            terminal.ask(Input { size, ..Input::default() }).await??;
+            terminal.ask(Input { by: typist, size, ..Input::default() }).await??;
         }
+        let place = options
+            .from
+            .map_or(Place::Unpainted { with_history: options.history != Some(false) }, Place::Streaming);
         let unacknowledged = options.ack.filter(|ack| *ack).map(|_| 0);
         self.start_client::<Viewer>(&self.services.threads.terminals, |out| State {
             block,
             terminal,
             refusal,
             out,
-            cursor: Cursor::default(),
+            typist,
+            cursor: Cursor::at(place),
             size,
             unacknowledged,
         })
@@ -57,6 +78,7 @@ struct State {
     /// Why this client may only watch.
     refusal: Option<Error>,
     out: mpsc::Sender<Frame>,
+    typist: Typist,
     cursor: Cursor,
     /// The size that the terminal takes whenever this client types.
     size: Option<TermSize>,
@@ -65,15 +87,14 @@ struct State {
 
 struct Viewer {
     state: Kept<Self>,
-    is_following: bool,
+    following: Option<SpawnHandle>,
 }
 
 impl Viewer {
     fn follow(&mut self, ctx: &mut Context<Self>) {
-        if self.is_following || self.state.unacknowledged.is_some_and(|bytes| bytes >= WINDOW_BYTES) {
+        if self.following.is_some() || self.state.unacknowledged.is_some_and(|bytes| bytes >= WINDOW_BYTES) {
             return;
         }
-        self.is_following = true;
         let State { block, terminal, out, cursor, .. } = &*self.state;
         let (block, terminal, out, cursor) = (block.clone(), terminal.clone(), out.clone(), *cursor);
         let next = async move {
@@ -82,7 +103,8 @@ impl Viewer {
                 Ok(Ok(next)) => return Some((room, next)),
                 Ok(Err(error)) => AttachNotice::Error(error),
                 Err(MailError::Stopped(_)) => {
-                    block.closed().await;
+                    // If only its controller is changing, the block stays, and the client attaches again.
+                    tokio::time::timeout(CLOSE_PATIENCE, block.closed()).await.ok()?;
                     AttachNotice::Closed {}
                 }
                 Err(error) => AttachNotice::Error(error.into()),
@@ -91,7 +113,7 @@ impl Viewer {
             drop(out.send(Frame::Close).await);
             None
         };
-        ctx.spawn(next.into_actor(self).map(|next, this, ctx| {
+        self.following = Some(ctx.spawn(next.into_actor(self).map(|next, this, ctx| {
             let Some((room, (item, cursor))) = next else { return ctx.stop() };
             room.send(match item {
                 Item::Notice(notice) => json_frame(&notice),
@@ -100,9 +122,9 @@ impl Viewer {
                     Frame::Binary(bytes)
                 }
             });
-            (this.state.cursor, this.is_following) = (cursor, false);
+            (this.state.cursor, this.following) = (cursor, None);
             this.follow(ctx);
-        }));
+        })));
     }
 
     /// What to give the terminal, if anything.
@@ -117,6 +139,17 @@ impl Viewer {
                     self.follow(ctx);
                     return Ok(None);
                 }
+                Ok(AttachControl::Repaint {}) => {
+                    self.following.take().map(|following| ctx.cancel_future(following));
+                    self.state.cursor = Cursor::at(Place::Unpainted { with_history: false });
+                    self.follow(ctx);
+                    return Ok(None);
+                }
+                Ok(AttachControl::Takeover {}) => {
+                    self.state.refusal.clone().map_or(Ok(()), Err)?;
+                    self.state.terminal.tell(Release(self.state.typist))?;
+                    return Ok(None);
+                }
                 Ok(AttachControl::Resize(size)) => {
                     self.state.size = Some(size);
                     Bytes::new()
@@ -124,7 +157,9 @@ impl Viewer {
             },
         };
         match &self.state.refusal {
-            None => Ok(Some(Input { size: self.state.size, bytes, signal: None })),
+            None => {
+                Ok(Some(Input { by: self.state.typist, size: self.state.size, bytes, ..Input::default() }))
+            }
             Some(_) if bytes.is_empty() => Ok(None),
             Some(refusal) => Err(refusal.clone()),
         }
@@ -138,7 +173,7 @@ impl Supervised for Viewer {
     type Kept = State;
 
     fn incarnate(state: Kept<Self>) -> Result<Self, Error> {
-        Ok(Self { state, is_following: false })
+        Ok(Self { state, following: None })
     }
 }
 

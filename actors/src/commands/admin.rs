@@ -53,7 +53,7 @@ impl Runtime {
                 Err(Error::new(ErrorCode::Unsupported, message))
             }
             (Some(node), _) => Ok(node),
-            (None, Address::Block(target)) => Ok(self.resolve(target).await?.node().clone()),
+            (None, Address::Block(target)) => Ok(self.resolve(target).await?.node()?.clone()),
             (None, _) => {
                 Err(Error::not_found(format!("no actor has the address {address:?}; see `troupe tree`")))
             }

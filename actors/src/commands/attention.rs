@@ -1,11 +1,12 @@
 //! Listing, opening and answering calls to action.
 
 use troupe_protocol::command::{AnswerCall, GetCall, ListCalls, OpenCall};
-use troupe_protocol::{BlockId, Call, CallList, CallOption, Error, ErrorCode, Outcome, limits};
+use troupe_protocol::{Call, CallList, CallOption, Error, ErrorCode, Outcome, Policy, limits};
 
 use super::Run;
 use super::messages::check_text;
 use crate::attention::{CallHandle, Find, Lifetime, List, Raise};
+use crate::block::BlockHandle;
 use crate::{Caller, Runtime, now_ms};
 
 impl Run for ListCalls {
@@ -27,7 +28,9 @@ impl Run for OpenCall {
         }
         let options = options.into_iter().map(|id| CallOption { label: id.clone(), id }).collect();
         let call = Call::question(caller.block_id(), &self.text, options, now_ms());
-        let call = runtime.services.attention.insist(Raise(call, Lifetime::Durable)).await??;
+        let lifetime =
+            if self.while_awaited == Some(true) { Lifetime::WhileAwaited } else { Lifetime::Durable };
+        let call = runtime.services.attention.insist(Raise(call, lifetime)).await??;
         call.listed().await.map(|()| call.describe())
     }
 }
@@ -62,13 +65,20 @@ impl Drop for Withdrawing {
 }
 
 impl Runtime {
-    /// Puts something that an agent wants done to the person, and fails unless they allow it.
-    pub(super) async fn ask_permission(&self, agent: BlockId, what: &str) -> Result<(), Error> {
-        let raise = Raise(Call::permission(agent, what, now_ms()), Lifetime::ThisRun);
-        let call = Withdrawing(self.services.attention.insist(raise).await??);
-        match call.0.outcome().await?.allows() {
-            true => Ok(()),
-            false => Err(Error::new(ErrorCode::Forbidden, "the person did not allow this")),
-        }
+    /// Fails unless the agent's policy allows what it wants done, or leaves it to a person who does.
+    pub(super) async fn ask_permission(&self, agent: &BlockHandle, what: &str) -> Result<(), Error> {
+        let refusal = match agent.spec()?.policy {
+            Policy::Allow => return Ok(()),
+            Policy::Deny => "this agent's permission policy is `deny`",
+            Policy::Ask => {
+                let raise = Raise(Call::permission(agent.id, what, now_ms()), Lifetime::ThisRun);
+                let call = Withdrawing(self.services.attention.insist(raise).await??);
+                if call.0.outcome().await?.allows() {
+                    return Ok(());
+                }
+                "the person did not allow this"
+            }
+        };
+        Err(Error::new(ErrorCode::Forbidden, refusal))
     }
 }

@@ -48,6 +48,7 @@ fn check_target(block: &BlockHandle, caller: &Caller, own_turn: bool) -> Result<
     if own_turn && caller.block_id() == Some(block.id) {
         return Err(Error::invalid("a block cannot ask itself: it would wait for its own answer"));
     }
+    block.node()?;
     if block.terminal().is_ok() {
         if own_turn {
             let message = format!(
@@ -57,6 +58,12 @@ fn check_target(block: &BlockHandle, caller: &Caller, own_turn: bool) -> Result<
             return Err(Error::new(ErrorCode::Unsupported, message));
         }
         caller.must_control(block)?;
+        if caller.agent_in_drawer(block).is_some() {
+            return Err(Error::new(
+                ErrorCode::Forbidden,
+                "an agent types into a drawer, and sends it no messages",
+            ));
+        }
     }
     Ok(block.id)
 }
@@ -65,9 +72,7 @@ impl Run for AgentInput {
     async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Receipt, Error> {
         let Self { blockid, message, request_id } = self;
         let address = Address::Block(blockid).to_string();
-        SendMessage { address, message, request_id, priority: None, tier: None, own_turn: None }
-            .run(runtime, caller)
-            .await
+        SendMessage { address, message, request_id, ..Default::default() }.run(runtime, caller).await
     }
 }
 

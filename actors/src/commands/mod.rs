@@ -3,7 +3,10 @@
 mod admin;
 mod attention;
 mod blocks;
+mod input;
 mod messages;
+mod reading;
+mod tabs;
 
 use serde_json::Value;
 use troupe_protocol::command::{self, Command};

@@ -25,6 +25,12 @@ impl<R> Deferred<R> {
         Self(Rc::new(RefCell::new(Slot::Early(reply))))
     }
 
+    /// Puts one clone among those who wait, dropping any who have gone, and returns the other.
+    pub fn parked_in(waiting: &mut Vec<Self>) -> Self {
+        waiting.retain(|other| !other.is_abandoned());
+        waiting.push_mut(Self::later()).clone()
+    }
+
     pub fn send(self, reply: R) {
         match self.0.replace(Slot::Empty) {
             Slot::Waiting(asker) => drop(asker.send(reply)),

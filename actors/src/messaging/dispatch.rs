@@ -19,14 +19,14 @@ impl Messaging {
         let Some(id) = target else { return self.ask_person() };
         let found = self.state.services.registry.insist(registry::Get(id));
         let nudged = async move {
-            let Some(block) = found.await? else { return Ok(false) };
+            let Some(block) = found.await? else { return Ok::<_, Error>(false) };
             // A block that misses the nudge fetches its mail when it restarts.
             tokio::time::timeout(TARGET_PATIENCE, block.check_mail()).await.unwrap_or(Ok(())).map(|()| true)
         };
         Box::pin(nudged.into_actor(self).map(move |exists, this, ctx| match exists {
             Ok(true) => {}
             Ok(false) => this.fail_all(id, ctx),
-            Err::<_, crate::kernel::MailError>(error) => this.ledger.hold(target, Some(error.to_string())),
+            Err(error) => this.ledger.hold(target, Some(error.message)),
         }))
     }
 

@@ -14,9 +14,9 @@ pub type Environment = BTreeMap<String, String>;
 
 pub const URL: &str = "TROUPE_URL";
 pub const TOKEN: &str = "TROUPE_TOKEN";
-/// Also the mark by which the keeper traces an orphan to its block.
 pub const BLOCK_ID: &str = "TROUPE_BLOCK_ID";
 pub const AGENT_ID: &str = "TROUPE_AGENT_ID";
+pub const TAB_ID: &str = "TROUPE_TAB_ID";
 
 pub const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
@@ -26,7 +26,7 @@ const LOGIN_BYTES: u64 = 4 << 20;
 
 /// Variables that describe the block, agent, shell or terminal that the caller runs in. A block that
 /// inherited them would take itself for that one. A trailing `*` matches any ending.
-const OF_THE_PARENT: &str = "TROUPE_URL TROUPE_TOKEN TROUPE_BLOCK_ID TROUPE_AGENT_ID AGENTMUX_* WAVEMUX_* \
+const OF_THE_PARENT: &str = "TROUPE_URL TROUPE_TOKEN TROUPE_BLOCK_ID TROUPE_AGENT_ID TROUPE_TAB_ID AGENTMUX_* WAVEMUX_* \
     CLAUDECODE CLAUDE_PID CLAUDE_EFFORT CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_CHILD_* CLAUDE_CODE_SESSION_* \
     CLAUDE_CODE_EXECPATH CLAUDE_CODE_SSE_PORT CLAUDE_CODE_MESSAGING_* CLAUDE_CODE_STARTER_* AI_AGENT \
     CODEX_SANDBOX* CODEX_THREAD_ID GEMINI_CLI OPENCODE QWEN_CODE \

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use troupe_protocol::keeper::{Answer, Child, Envelope, Exit, Launch, Reach, Reply, Request, VERSION};
-use troupe_protocol::{BlockId, Error, ErrorCode};
+use troupe_protocol::{BlockId, Error, ErrorCode, StopOutcome};
 
 use super::{link, with_short_path};
 
@@ -81,8 +81,20 @@ impl Keeper {
         }
     }
 
-    pub async fn end(&self, block: BlockId, reach: Reach) -> Result<(), KeeperError> {
-        self.order(Request::End { block, reach }).await
+    pub async fn end(&self, block: BlockId, reach: Reach) -> Result<StopOutcome, KeeperError> {
+        self.ending(Request::End { block, reach }).await
+    }
+
+    /// Stops everything, and waits until nothing is left.
+    pub async fn stop(&self) -> Result<StopOutcome, KeeperError> {
+        self.ending(Request::Stop { wait: true }).await
+    }
+
+    async fn ending(&self, request: Request) -> Result<StopOutcome, KeeperError> {
+        match self.call(request).await? {
+            (Answer::Ended(outcome), _) => Ok(outcome),
+            _ => Err(KeeperError::Garbled),
+        }
     }
 
     /// Any request whose only answer is that it is done.

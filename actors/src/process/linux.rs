@@ -6,9 +6,13 @@ use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rustix::pipe::SpliceFlags;
-use rustix::process::{Pid, Signal};
+use rustix::process::{Pid, Resource, Rlimit, Signal};
+use troupe_protocol::BlockId;
+
+use super::environment;
 
 /// Makes this process the parent of every orphan below it.
 pub fn become_subreaper() -> io::Result<()> {
@@ -35,16 +39,46 @@ pub fn with_short_path<T>(path: &Path, action: impl FnOnce(&Path) -> io::Result<
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Process(pub u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Identity {
-    pub session: u32,
-    /// Clock ticks from boot to its start, which tells it from a later process with the same id.
-    pub started: u64,
+/// What traces a process to its block: a number in its limit on file locks, which Linux inherits and
+/// has not enforced since 2.4. Unlike a variable it survives `env -i` and a rewritten title, and can
+/// be read from a process that forbids tracing; unlike joining a cgroup it costs no milliseconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Mark(u64);
+
+impl Mark {
+    pub fn of(block: BlockId) -> Self {
+        Self(block.0.as_u64_pair().1 >> 2)
+    }
+
+    /// Where the hard limit is too low for it, the mark in the environment has to do.
+    pub(super) fn apply(self) {
+        let limit = Rlimit { current: Some(self.0), ..rustix::process::getrlimit(Resource::Locks) };
+        let _ = rustix::process::setrlimit(Resource::Locks, limit);
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    /// Its own, and that of the children that it has reaped.
+    pub cpu: Duration,
+    pub memory_bytes: u64,
 }
 
 impl Process {
     pub fn current() -> Self {
         Self(std::process::id())
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        fs::read_dir("/proc")
+            .into_iter()
+            .flatten()
+            .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok().map(Self))
+    }
+
+    /// A path to the file that it runs, which works even once that has been deleted or replaced.
+    pub fn binary(self) -> PathBuf {
+        self.path("exe").into()
     }
 
     pub fn children(self) -> Vec<Self> {
@@ -64,12 +98,39 @@ impl Process {
         family
     }
 
-    pub fn identity(self) -> Option<Identity> {
+    /// Clock ticks from boot to its start, which tells it from a later process with the same id.
+    pub fn started(self) -> Option<u64> {
+        self.statistics([22]).map(|[started]| started)
+    }
+
+    pub fn usage(self) -> Option<Usage> {
+        let [children_user, children_system, pages] = self.statistics([16, 17, 24])?;
+        let reaped = Duration::from_secs(children_user + children_system)
+            / rustix::param::clock_ticks_per_second() as u32;
+        Some(Usage {
+            cpu: super::sys::cpu_time(self.0)? + reaped,
+            memory_bytes: pages * rustix::param::page_size() as u64,
+        })
+    }
+
+    pub fn mark(self) -> Option<Mark> {
+        let limits = fs::read_to_string(self.path("limits")).ok()?;
+        let limit =
+            limits.lines().find_map(|line| line.strip_prefix("Max file locks")?.split_whitespace().next());
+        let from_limit =
+            limit.and_then(|limit| limit.parse().ok()).filter(|limit| *limit > u32::MAX.into()).map(Mark);
+        from_limit.or_else(|| self.variable(environment::BLOCK_ID)?.parse().ok().map(Mark::of))
+    }
+
+    /// Fields of `stat`, as proc(5) numbers them.
+    fn statistics<const N: usize>(self, numbers: [usize; N]) -> Option<[u64; N]> {
         let stat = fs::read(self.path("stat")).ok()?;
         let stat = String::from_utf8_lossy(&stat);
         // The name comes second, in brackets, and may hold anything.
         let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
-        Some(Identity { session: fields.get(3)?.parse().ok()?, started: fields.get(19)?.parse().ok()? })
+        let values: Option<Vec<u64>> =
+            numbers.iter().map(|number| fields.get(number - 3)?.parse().ok()).collect();
+        values?.try_into().ok()
     }
 
     pub fn cwd(self) -> Option<PathBuf> {
@@ -77,7 +138,7 @@ impl Process {
     }
 
     /// A variable of the environment that it was started with.
-    pub fn variable(self, name: &str) -> Option<String> {
+    fn variable(self, name: &str) -> Option<String> {
         self.strings("environ")
             .iter()
             .find_map(|pair| Some(pair.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
@@ -100,6 +161,13 @@ impl Process {
         let known = |name: &str| programs.iter().any(|program| program == name);
         names.next().is_some_and(|first| {
             known(first) || (INTERPRETERS.contains(&first) && names.next().is_some_and(known))
+        })
+    }
+
+    /// Whether it waits for something, rather than runs or waits for its turn to.
+    pub fn is_sleeping(self) -> bool {
+        fs::read(self.path("stat")).is_ok_and(|stat| {
+            stat.rsplit(|byte| *byte == b')').next().is_some_and(|rest| rest.starts_with(b" S"))
         })
     }
 

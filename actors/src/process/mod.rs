@@ -8,6 +8,6 @@ mod spawn;
 mod sys;
 
 pub use keeper::{Adopted, Hello, Keeper, KeeperError};
-pub use linux::{Identity, Process, become_subreaper, move_to_file, with_short_path};
+pub use linux::{Mark, Process, Usage, become_subreaper, move_to_file, with_short_path};
 pub use spawn::{Spawned, Stdio, spawn};
 pub use sys::{Detach, detach, watch};

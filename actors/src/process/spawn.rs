@@ -11,7 +11,7 @@ use rustix::termios::{InputModes, OptionalActions};
 use troupe_protocol::TermSize;
 use troupe_protocol::keeper::Launch;
 
-use super::{Detach, detach, sys};
+use super::{Detach, Mark, detach, sys};
 
 pub struct Spawned {
     pub pid: u32,
@@ -29,7 +29,11 @@ pub fn spawn(launch: &Launch, descriptor_limit: Rlimit) -> io::Result<Spawned> {
     // std's `Command`, unlike portable-pty's, reports a failed exec and a missing directory.
     let mut command = Command::new(&launch.program);
     command.args(&launch.args).current_dir(&launch.cwd).env_clear().envs(&launch.env);
-    let mut how = Detach { descriptor_limit: Some(descriptor_limit), ..Detach::default() };
+    let mut how = Detach {
+        descriptor_limit: Some(descriptor_limit),
+        mark: Some(Mark::of(launch.block)),
+        ..Detach::default()
+    };
     let stdio = match launch.terminal {
         Some(size) => {
             let (master, slave) = open_pty(size)?;

@@ -5,10 +5,13 @@ use std::io;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::time::Duration;
 
 use portable_pty::MasterPty;
 use rustix::process::{Resource, Rlimit, Signal};
 use tokio::io::unix::AsyncFd;
+
+use super::Mark;
 
 /// Makes a descriptor non-blocking and registers it with this thread's reactor.
 pub fn watch(fd: OwnedFd) -> io::Result<AsyncFd<OwnedFd>> {
@@ -23,6 +26,16 @@ pub(super) fn duplicate_master(master: &dyn MasterPty) -> io::Result<OwnedFd> {
     unsafe { BorrowedFd::borrow_raw(fd) }.try_clone_to_owned()
 }
 
+/// What all of a process's threads have used, to the nanosecond; `/proc` has it only to a hundredth.
+pub(super) fn cpu_time(pid: u32) -> Option<Duration> {
+    let (pid, mut clock, mut time) = (pid.try_into().ok()?, 0, libc::timespec::default());
+    // SAFETY: each call only writes to the variable that it is given.
+    let read = unsafe {
+        libc::clock_getcpuclockid(pid, &mut clock) == 0 && libc::clock_gettime(clock, &mut time) == 0
+    };
+    read.then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
+}
+
 /// How a child is set apart from its parent, beyond getting a session of its own.
 #[derive(Clone, Copy, Default)]
 pub struct Detach {
@@ -31,6 +44,7 @@ pub struct Detach {
     /// What it is sent when its parent dies.
     pub orphaned: Option<Signal>,
     pub descriptor_limit: Option<Rlimit>,
+    pub mark: Option<Mark>,
 }
 
 pub fn detach(command: &mut Command, how: Detach) {
@@ -42,6 +56,7 @@ pub fn detach(command: &mut Command, how: Detach) {
         if let Some(limit) = how.descriptor_limit {
             rustix::process::setrlimit(Resource::Nofile, limit)?;
         }
+        how.mark.into_iter().for_each(Mark::apply);
         // A parent started by `nohup` or with `&` ignores these, and a child would inherit that.
         for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU]
         {

@@ -1,27 +1,38 @@
-//! The `registry` actor: which blocks exist, what they are called, and opening and closing them.
+//! The `registry` actor: which blocks exist, what they are called, their tabs, and opening and closing them.
 //!
 //! Its table outlives a crash, since it holds the addresses of running actors. An open or a close
 //! that a crash cuts short is marked there, and is taken up again.
 
-mod lifecycle;
+mod close;
+mod layout;
 mod names;
+mod open;
+mod tabs;
+mod update;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use actix::prelude::*;
-use troupe_protocol::{BlockId, Candidate, Error, ErrorCode, Meta, Name};
+use troupe_protocol::{BlockId, CallKey, Candidate, Error, Tab};
 
-use crate::block::{BlockHandle, RECORDS, Record, Spec};
+use crate::block::{BlockHandle, RECORDS, Record};
 use crate::kernel::{Kept, Supervised};
 use crate::runtime::Services;
 use crate::store::{Batch, StoreError};
-pub(crate) use lifecycle::{Close, Open, StopAll};
+pub(crate) use close::{Close, StopAll};
+pub(crate) use open::{Open, ResyncBlock};
+pub(crate) use tabs::{ChangeTab, CloseTab, FindTabs};
+pub(crate) use update::Update;
+
+type Procedure<T> = ResponseActFuture<Registry, Result<T, Error>>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
     Opening,
     Open,
+    /// Its controller is being exchanged.
+    Changing,
     Closing,
 }
 
@@ -33,6 +44,10 @@ struct Slot {
 pub(crate) struct State {
     services: Arc<Services>,
     slots: HashMap<BlockId, Slot>,
+    /// Oldest first.
+    tabs: Vec<Tab>,
+    /// What has been changed here, and not yet given to the store.
+    changes: Batch,
     last_rank: u64,
     stopping: bool,
 }
@@ -43,14 +58,54 @@ impl State {
         let mut records = services.store.all(RECORDS)?;
         records.sort_by_key(|record| record.rank);
         let start = |record: Record| {
-            (record.id, Slot { block: BlockHandle::start(services, record, false), phase: Phase::Open })
+            let phase = if record.is_closing { Phase::Closing } else { Phase::Open };
+            (record.id, Slot { block: BlockHandle::start(services, record, false), phase })
         };
         let slots = records.into_iter().map(start).collect();
-        Ok(Self { services: services.clone(), slots, last_rank: services.store.epoch(), stopping: false })
+        let mut tabs = services.store.all(tabs::TABS)?;
+        tabs.sort_by_key(|tab| tab.created_ms);
+        Ok(Self {
+            services: services.clone(),
+            slots,
+            tabs,
+            changes: Batch::default(),
+            last_rank: services.store.epoch(),
+            stopping: false,
+        })
     }
 
     pub fn handles(&self) -> impl Iterator<Item = &BlockHandle> {
         self.slots.values().map(|slot| &slot.block)
+    }
+
+    /// The closing guard: nothing may be started in, or stored about, a block that is closing.
+    fn open_block(&self, id: BlockId) -> Result<&BlockHandle, Error> {
+        match self.slots.get(&id) {
+            Some(Slot { block, phase: Phase::Closing }) => Err(block.is_closing()),
+            Some(Slot { block, .. }) => Ok(block),
+            None => Err(Error::not_found(format!("no block has the id {id}"))),
+        }
+    }
+
+    fn enter_phase(&mut self, id: BlockId, from: Phase, to: Phase) {
+        self.slots
+            .get_mut(&id)
+            .into_iter()
+            .filter(|slot| slot.phase == from)
+            .for_each(|slot| slot.phase = to);
+    }
+
+    /// Changes and announces a record, unless its block is closing.
+    fn edit(&mut self, id: BlockId, change: impl FnOnce(&mut Record)) {
+        let Ok(block) = self.open_block(id).cloned() else { return };
+        let mut record = Record::clone(&block.record());
+        change(&mut record);
+        self.changes = std::mem::take(&mut self.changes).put(RECORDS, id, &record);
+        block.set_record(record);
+    }
+
+    fn commit(&mut self) -> impl Future<Output = Result<(), Error>> + use<> {
+        self.services.store.commit(std::mem::take(&mut self.changes))
     }
 
     fn resolve(&self, target: &str) -> Result<BlockHandle, Error> {
@@ -74,6 +129,13 @@ pub(crate) struct Registry {
     state: Kept<Self>,
 }
 
+impl Registry {
+    fn once_stored<T: 'static>(&mut self, outcome: Result<T, Error>) -> Procedure<T> {
+        let stored = self.state.commit();
+        Box::pin(async move { stored.await.and(outcome) }.into_actor(self))
+    }
+}
+
 impl Supervised for Registry {
     const KIND: &'static str = "registry";
     const MAILBOX: usize = 16_384;
@@ -87,8 +149,17 @@ impl Supervised for Registry {
 impl Actor for Registry {
     type Context = Context<Self>;
 
+    /// Takes up what the last incarnation left unfinished.
     fn started(&mut self, ctx: &mut Context<Self>) {
-        self.resume(ctx);
+        let slots: Vec<_> = self.state.slots.values().map(|slot| (slot.block.clone(), slot.phase)).collect();
+        for (block, phase) in slots {
+            match phase {
+                Phase::Open => continue,
+                Phase::Opening => ctx.spawn(self.finish_opening(block).map(|_, _, _| ())),
+                Phase::Changing => ctx.spawn(self.change_controller(block).map(|_, _, _| ())),
+                Phase::Closing => ctx.spawn(self.close(block.id).map(|_, _, _| ())),
+            };
+        }
     }
 }
 
@@ -132,46 +203,19 @@ impl Handler<List> for Registry {
     }
 }
 
-/// Renames a block, and merges into its meta, where null removes a key.
-#[derive(Clone, Message)]
-#[rtype(result = "Result<(), Error>")]
-pub(crate) struct Update {
-    pub id: BlockId,
-    pub name: Option<Name>,
-    pub meta: Meta,
+/// A call to action of that block's has opened or ended.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub(crate) struct Waiting {
+    pub block: BlockId,
+    pub key: CallKey,
+    pub is_open: bool,
 }
 
-impl Handler<Update> for Registry {
-    type Result = ResponseActFuture<Self, Result<(), Error>>;
+impl Handler<Waiting> for Registry {
+    type Result = ();
 
-    fn handle(&mut self, update: Update, _: &mut Context<Self>) -> Self::Result {
-        match self.update(update) {
-            Ok(batch) => Box::pin(self.state.services.store.commit(batch).into_actor(self)),
-            Err(error) => Box::pin(fut::err(error)),
-        }
-    }
-}
-
-impl Registry {
-    fn update(&mut self, Update { id, name, meta }: Update) -> Result<Batch, Error> {
-        // A record stored now would bring a closing block back at the next start.
-        let Some(Slot { block, .. }) = self.state.slots.get(&id).filter(|slot| slot.phase != Phase::Closing)
-        else {
-            return Err(Error::new(ErrorCode::Conflict, "this block is closing"));
-        };
-        let mut record = Record::clone(&block.record());
-        record.name = name.or(record.name);
-        record.meta.extend(meta);
-        record.meta.retain(|_, value| !value.is_null());
-        let controller = Spec::parse(&record.meta, &self.state.services.settings.providers)?.controller;
-        if controller.is_agent() != record.controller.is_agent() {
-            return Err(Error::invalid(
-                "a terminal cannot become an agent, nor an agent a terminal; open a new block",
-            ));
-        }
-        record.controller = controller;
-        let batch = Batch::default().put(RECORDS, id, &record);
-        block.set_record(record);
-        Ok(batch)
+    fn handle(&mut self, Waiting { block, key, is_open }: Waiting, _: &mut Context<Self>) {
+        self.state.slots.get(&block).into_iter().for_each(|slot| slot.block.set_waiting(key, is_open));
     }
 }

@@ -30,6 +30,14 @@ pub(super) fn choose(target: &str, mut candidates: Vec<Candidate>) -> Result<Blo
     }
 }
 
+/// These two stand for the person, as a target and as a sender.
+pub(super) fn check(name: Option<&Name>) -> Result<(), Error> {
+    match name.filter(|name| name.is("attention") || name.is("operator")) {
+        Some(name) => Err(Error::invalid(format!("the name {name} stands for the person; choose another"))),
+        None => Ok(()),
+    }
+}
+
 /// The first of `stem-1`, `stem-2`, … that is not taken.
 pub(super) fn unused(stem: &str, is_taken: impl Fn(&str) -> bool) -> Option<Name> {
     (1..).map(|number| format!("{stem}-{number}")).find(|name| !is_taken(name))?.parse().ok()

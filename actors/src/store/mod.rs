@@ -9,7 +9,6 @@ mod tests;
 mod writer;
 
 use std::fmt::Display;
-use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -43,7 +42,7 @@ pub enum StoreError {
     Format { path: PathBuf, found: u32 },
     #[error("the store failed: {0}")]
     Sled(#[from] sled::Error),
-    #[error("the store cannot reach the disk: {0}")]
+    #[error("the store cannot write to the disk: {0}")]
     Sync(#[from] io::Error),
     #[error("the stored record {key} is unreadable: {source}")]
     Record { key: String, source: serde_json::Error },
@@ -75,7 +74,7 @@ impl Store {
             return Err(StoreError::Format { path: path.to_owned(), found });
         }
         let boot = FACTS.get(&db, "boots")?.unwrap_or(0) + 1;
-        let disk = Disk::new(db.clone(), File::open(path.join("db"))?);
+        let disk = Disk::open(db.clone(), path, escalate.clone())?;
         disk.apply(Batch::default().put(FACTS, "format", &FORMAT).put(FACTS, "boots", &boot))?;
         disk.sync()?;
         let (writer, inbox) = Mailbox::new(parent, "store");

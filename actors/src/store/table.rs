@@ -2,6 +2,7 @@
 //!
 //! A record is JSON, cut into parts under the keys `TABLE/ID`, a zero byte, and the part's number.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::marker::PhantomData;
 
@@ -63,18 +64,18 @@ fn read<T: DeserializeOwned>(db: &sled::Db, prefix: &str) -> Result<Vec<T>, Stor
     records.into_iter().map(parse).collect()
 }
 
-/// Changes that are stored together or not at all. Each record appears at most once.
+/// Changes that are stored together or not at all. The last change to a record counts.
 #[derive(Default)]
-pub struct Batch(Vec<(String, serde_json::Result<Vec<u8>>)>);
+pub struct Batch(BTreeMap<String, serde_json::Result<Vec<u8>>>);
 
 impl Batch {
     pub fn put<T: Serialize>(mut self, table: Table<T>, id: impl Display, record: &T) -> Self {
-        self.0.push((table.key(id), serde_json::to_vec(record)));
+        self.0.insert(table.key(id), serde_json::to_vec(record));
         self
     }
 
     pub fn remove<T>(mut self, table: Table<T>, id: impl Display) -> Self {
-        self.0.push((table.key(id), Ok(Vec::new())));
+        self.0.insert(table.key(id), Ok(Vec::new()));
         self
     }
 

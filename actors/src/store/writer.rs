@@ -1,13 +1,20 @@
 //! The `store` actor. It applies every batch that is waiting, syncs once, and acknowledges them all.
 
-use std::fs::File;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use actix::prelude::*;
 use tokio::sync::oneshot;
 use troupe_protocol::Error;
 
 use super::{Batch, StoreError};
-use crate::kernel::{Kept, Supervised};
+use crate::kernel::{Escalation, Kept, Supervised};
+
+/// Room enough for a new server to start.
+const PROBE_BYTES: usize = 4 << 20;
+const PROBE_PERIOD: Duration = Duration::from_secs(1);
 
 type Done = oneshot::Sender<Result<(), Error>>;
 
@@ -17,11 +24,26 @@ pub(super) struct Disk {
     file: File,
     /// Applied, and not yet synced.
     unsynced: Vec<Done>,
+    /// A file to write, to see whether the disk takes writes.
+    probe: PathBuf,
+    escalate: Escalation,
 }
 
 impl Disk {
-    pub fn new(db: sled::Db, file: File) -> Self {
-        Self { db, file, unsynced: Vec::new() }
+    pub fn open(db: sled::Db, dir: &Path, escalate: Escalation) -> io::Result<Self> {
+        Ok(Self {
+            db,
+            file: File::open(dir.join("db"))?,
+            unsynced: Vec::new(),
+            probe: dir.join("probe"),
+            escalate,
+        })
+    }
+
+    fn takes_writes(&self) -> io::Result<()> {
+        let written = fs::write(&self.probe, vec![1; PROBE_BYTES]);
+        drop(fs::remove_file(&self.probe));
+        written
     }
 
     pub fn apply(&self, batch: Batch) -> Result<(), StoreError> {
@@ -36,17 +58,37 @@ impl Disk {
 
 pub(super) struct Writer {
     disk: Kept<Self>,
+    /// Why every commit fails, once one has.
+    broken: Option<Error>,
 }
 
 impl Writer {
-    fn acknowledge(&mut self) {
+    fn acknowledge(&mut self, ctx: &mut Context<Self>) {
         if self.disk.unsynced.is_empty() {
             return;
         }
-        let outcome = self.disk.sync().map_err(Error::from).inspect_err(|error| tracing::error!("{error}"));
+        let outcome = self.disk.sync().map_err(|error| self.failed(error, ctx));
         for done in self.disk.unsynced.drain(..) {
             drop(done.send(outcome.clone()));
         }
+    }
+
+    /// After a failed write sled refuses all others until it is opened again. The server keeps its
+    /// terminals going meanwhile, and has itself replaced once a new one could start.
+    fn failed(&mut self, error: StoreError, ctx: &mut Context<Self>) -> Error {
+        if matches!(error, StoreError::Record { .. }) {
+            return error.into();
+        }
+        let broken = self.broken.get_or_insert_with(|| {
+            tracing::error!("{error}");
+            ctx.run_interval(PROBE_PERIOD, |this, _| {
+                if this.disk.takes_writes().is_ok() {
+                    (this.disk.escalate)("the store failed, and must be opened again".to_owned());
+                }
+            });
+            self.disk.takes_writes().err().map_or(error, StoreError::Sync).into()
+        });
+        broken.clone()
     }
 }
 
@@ -56,15 +98,15 @@ impl Supervised for Writer {
     type Kept = Disk;
 
     fn incarnate(disk: Kept<Self>) -> Result<Self, Error> {
-        Ok(Self { disk })
+        Ok(Self { disk, broken: None })
     }
 }
 
 impl Actor for Writer {
     type Context = Context<Self>;
 
-    fn started(&mut self, _: &mut Context<Self>) {
-        self.acknowledge();
+    fn started(&mut self, ctx: &mut Context<Self>) {
+        self.acknowledge(ctx);
     }
 }
 
@@ -80,12 +122,11 @@ impl Handler<Commit> for Writer {
 
     fn handle(&mut self, Commit { batch, done }: Commit, ctx: &mut Context<Self>) {
         if let Err(error) = self.disk.apply(batch) {
-            tracing::error!("{error}");
-            return drop(done.send(Err(error.into())));
+            return drop(done.send(Err(self.failed(error, ctx))));
         }
         if self.disk.unsynced.is_empty() {
             // A spawned future runs once the mailbox is drained, which makes the group.
-            ctx.spawn(fut::ready(()).map(|(), writer: &mut Self, _| writer.acknowledge()));
+            ctx.spawn(fut::ready(()).map(|(), writer: &mut Self, ctx| writer.acknowledge(ctx)));
         }
         self.disk.unsynced.push(done);
     }

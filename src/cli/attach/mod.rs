@@ -1,5 +1,6 @@
 //! `troupe attach`: relays between this terminal and a block's, across restarts of the server.
 
+pub mod guard;
 mod tty;
 
 use std::io::{self, ErrorKind, IsTerminal, Read};
@@ -8,12 +9,11 @@ use std::os::unix::net::UnixStream;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
-use troupe_actors::process::environment;
 use troupe_protocol::command::{GetBlock, ListCalls};
-use troupe_protocol::{AttachControl, AttachNotice, Block, BlockId, Error};
+use troupe_protocol::{AttachControl, AttachNotice, Block, BlockId, Error, ErrorCode};
 use tungstenite::{Message, WebSocket};
 
-use super::support::{Client, Stream, output};
+use super::support::{Client, Stream, output, terminal_size};
 use crate::config::{Config, DetachKey};
 use crate::failure::{Doing, Failure};
 use crate::home::Home;
@@ -22,11 +22,22 @@ use tty::RawTerminal;
 /// Frames shown before the keyboard is looked at again, so that Ctrl-C gets through a flood.
 const FRAMES_PER_TURN: usize = 8;
 
+/// Drawn over the top line while an agent holds the input. A repaint removes it.
+const LEASE_BANNER: &str =
+    "\x1b7\x1b[H\x1b[0;7m an agent is typing: Ctrl-T takes over, Ctrl-C interrupts \x1b[K\x1b8";
+const TAKE_OVER: u8 = 0x14;
+
+/// Says that keys were refused.
+const BELL: &[u8] = b"\x07";
+
 /// Take over this terminal until the detach key, Ctrl-\
 #[derive(clap::Args)]
 pub struct Args {
     /// [default: the block that has waited longest for you]
     target: Option<String>,
+    /// Only watch: type nothing, and leave its size alone
+    #[arg(long, short)]
+    read_only: bool,
 }
 
 enum End {
@@ -49,7 +60,9 @@ impl Args {
             .into());
         }
         // Dropping the relay puts the terminal back, so it goes before anything is printed.
-        let end = Relay::new(detach_key).doing("take over the terminal")?.stay_attached(&client, block)?;
+        let end = Relay::new(detach_key, self.read_only)
+            .doing("take over the terminal")?
+            .stay_attached(&client, block)?;
         output::remark(match end {
             End::Refused(error) => return Err(error.into()),
             End::Exited(Some(code)) => format!("[exited with status {code}]"),
@@ -77,7 +90,7 @@ fn find(client: &Client, target: Option<String>) -> Result<Block, Failure> {
             "this agent has no terminal; use `troupe ask`, `troupe read` and `troupe attention`, or the page";
         return Err(Error::invalid(message).into());
     }
-    if std::env::var(environment::BLOCK_ID).is_ok_and(|own| own == block.blockid.to_string()) {
+    if Client::own_block() == Some(block.blockid) {
         return Err(Error::invalid("you are inside that block; it cannot attach to itself").into());
     }
     Ok(block)
@@ -85,6 +98,9 @@ fn find(client: &Client, target: Option<String>) -> Result<Block, Failure> {
 
 struct Relay {
     terminal: RawTerminal,
+    read_only: bool,
+    /// An agent holds the input.
+    is_leased: bool,
     /// The detach key as a control byte, and as the two newer keyboard protocols spell it.
     detach: [Vec<u8>; 3],
     resized: UnixStream,
@@ -92,7 +108,7 @@ struct Relay {
 }
 
 impl Relay {
-    fn new(DetachKey(key): DetachKey) -> io::Result<Self> {
+    fn new(DetachKey(key): DetachKey, read_only: bool) -> io::Result<Self> {
         let on = |signals: &[i32]| {
             let (heard, told) = UnixStream::pair()?;
             signals.iter().try_for_each(|signal| {
@@ -102,16 +118,18 @@ impl Relay {
         };
         let detach = [vec![key & 0x1f], format!("\x1b[{key};5u").into(), format!("\x1b[27;5;{key}~").into()];
         let (resized, ended) = (on(&[SIGWINCH])?, on(&[SIGTERM, SIGHUP, SIGINT, SIGQUIT])?);
-        Ok(Self { detach, resized, ended, terminal: RawTerminal::enter()? })
+        Ok(Self { read_only, is_leased: false, detach, resized, ended, terminal: RawTerminal::enter()? })
     }
 
     fn stay_attached(mut self, client: &Client, block: BlockId) -> Result<End, Failure> {
+        let mut history = true;
         loop {
-            let size = self
-                .terminal
-                .size()
-                .map_or(String::new(), |size| format!("?rows={}&cols={}", size.rows, size.cols));
-            let socket = client.websocket(&format!("/api/v1/blocks/{block}/attach{size}"))?;
+            let size = terminal_size()
+                .map_or(String::new(), |size| format!("&rows={}&cols={}", size.rows, size.cols));
+            let options =
+                format!("readonly={}&history={}{size}", self.read_only, std::mem::take(&mut history));
+            let socket = client.websocket(&format!("/api/v1/blocks/{block}/attach?{options}"))?;
+            self.is_leased = false;
             match self.relay(socket).doing("use the terminal")? {
                 End::Disconnected => {}
                 end => return Ok(end),
@@ -148,16 +166,20 @@ impl Relay {
             let [typed, received, resized, ended] = fds.map(|fd| !fd.revents().is_empty());
             if resized {
                 self.resized.read(&mut keys).map(drop)?;
-                let resize =
-                    self.terminal.size().map(|size| serde_json::to_string(&AttachControl::Resize(size)));
-                resize.transpose()?.into_iter().for_each(|resize| drop(socket.write(Message::text(resize))));
+                terminal_size()
+                    .into_iter()
+                    .for_each(|size| control(&mut socket, &AttachControl::Resize(size)));
             }
             if typed {
                 let count = rustix::io::read(stdin, &mut keys).unwrap_or(0);
                 let find = |key: &Vec<u8>| keys[..count].windows(key.len()).position(|window| window == key);
                 let detached_at = self.detach.iter().filter_map(find).min();
-                // A frame that cannot be written yet is kept for the next flush.
-                drop(socket.send(Message::binary(keys[..detached_at.unwrap_or(count)].to_vec())));
+                match &keys[..detached_at.unwrap_or(count)] {
+                    _ if self.read_only => {}
+                    [TAKE_OVER] if self.is_leased => control(&mut socket, &AttachControl::Takeover {}),
+                    // A frame that cannot be written yet is kept for the next flush.
+                    typed => drop(socket.send(Message::binary(typed.to_vec()))),
+                }
                 if count == 0 || detached_at.is_some() {
                     return Ok(End::Detached);
                 }
@@ -175,15 +197,31 @@ impl Relay {
     }
 
     /// Returns whether more frames may be waiting, or how the attachment ended.
-    fn show_frames(&self, socket: &mut WebSocket<Stream>) -> io::Result<Result<bool, End>> {
+    fn show_frames(&mut self, socket: &mut WebSocket<Stream>) -> io::Result<Result<bool, End>> {
         for _ in 0..FRAMES_PER_TURN {
             match socket.read() {
+                Ok(Message::Binary(bytes)) if self.is_leased => {
+                    self.terminal.show(&[&bytes, LEASE_BANNER.as_bytes()].concat())?
+                }
                 Ok(Message::Binary(bytes)) => self.terminal.show(&bytes)?,
                 Ok(Message::Text(notice)) => match serde_json::from_str(&notice) {
                     Ok(AttachNotice::Exit { code }) => return Ok(Err(End::Exited(code))),
                     Ok(AttachNotice::Closed {}) => return Ok(Err(End::Closed)),
+                    Ok(AttachNotice::Lease { held }) => {
+                        self.is_leased = held;
+                        if held {
+                            self.terminal.show(LEASE_BANNER.as_bytes())?
+                        } else {
+                            control(socket, &AttachControl::Repaint {})
+                        }
+                    }
+                    Ok(AttachNotice::Error(error))
+                        if matches!(error.code, ErrorCode::Leased | ErrorCode::Busy) =>
+                    {
+                        self.terminal.show(BELL)?
+                    }
                     Ok(AttachNotice::Error(error)) => return Ok(Err(End::Refused(error))),
-                    Ok(AttachNotice::Resize(_)) | Err(_) => {}
+                    Ok(AttachNotice::Resize(_) | AttachNotice::Skipped { .. }) | Err(_) => {}
                 },
                 Ok(_) => {}
                 Err(error) if would_block(&error) => return Ok(Ok(false)),
@@ -192,6 +230,10 @@ impl Relay {
         }
         Ok(Ok(true))
     }
+}
+
+fn control(socket: &mut WebSocket<Stream>, control: &AttachControl) {
+    serde_json::to_string(control).into_iter().for_each(|json| drop(socket.write(Message::text(json))));
 }
 
 fn would_block(error: &tungstenite::Error) -> bool {

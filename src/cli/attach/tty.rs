@@ -4,13 +4,15 @@ use std::io::{self, Write};
 
 use rustix::stdio::{stdin, stdout};
 use rustix::termios::{self, OptionalActions, Termios};
-use troupe_protocol::TermSize;
+
+use super::guard::Guard;
+use crate::cli::support::terminal_size;
 
 /// Saves the window's title.
 const ENTER: &str = "\x1b[22;0t";
 
 /// Undoes whatever the program may have set, and leaves the cursor on a clean line at the bottom.
-const LEAVE: &str = concat!(
+pub(super) const LEAVE: &str = concat!(
     "\x18\x1b[?2026l",                                    // any half sequence, a held frame
     "\x1b[<99u\x1b[?1047l\x1b[<99u\x1b[>4m\x1b[?1l\x1b>", // the alternate screen, keyboard modes
     "\x1b[?9;1000;1002;1003;1004;1005;1006;1015;1016;2004;2031l", // mouse, focus, paste, theme reports
@@ -21,21 +23,24 @@ const LEAVE: &str = concat!(
 
 pub struct RawTerminal {
     original: Termios,
+    _guard: Option<Guard>,
+}
+
+pub(super) fn raw(modes: &Termios) -> Termios {
+    let mut raw = modes.clone();
+    raw.make_raw();
+    raw
 }
 
 impl RawTerminal {
     pub fn enter() -> io::Result<Self> {
         let original = termios::tcgetattr(stdin())?;
-        let mut raw = original.clone();
-        raw.make_raw();
-        termios::tcsetattr(stdin(), OptionalActions::Now, &raw)?;
-        let terminal = Self { original };
-        terminal.show(ENTER.as_bytes()).map(|()| terminal)
-    }
-
-    pub fn size(&self) -> Option<TermSize> {
-        let size = termios::tcgetwinsize(stdout()).ok()?;
-        (size.ws_row > 0 && size.ws_col > 0).then_some(TermSize { rows: size.ws_row, cols: size.ws_col })
+        let guard = Guard::start().ok();
+        termios::tcsetattr(stdin(), OptionalActions::Now, &raw(&original))?;
+        let terminal = Self { original, _guard: guard };
+        // What is on the screen moves up into the scrollback, where the repaint does not erase it.
+        let scroll = "\n".repeat(terminal_size().map_or(0, |size| usize::from(size.rows) - 1));
+        terminal.show(format!("{ENTER}{scroll}").as_bytes()).map(|()| terminal)
     }
 
     /// Unbuffered, since std's stdout would cut it at each line.
@@ -44,7 +49,7 @@ impl RawTerminal {
     }
 }
 
-struct Unbuffered;
+pub(super) struct Unbuffered;
 
 impl Write for Unbuffered {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 use troupe_actors::process::environment;
-use troupe_protocol::command::{Command, GetBlock, OpenBlock, SendMessage};
-use troupe_protocol::{Address, Error, ErrorCode, Meta, Name, RequestId, TermSize, limits, meta};
+use troupe_protocol::command::{GetBlock, OpenBlock, SendMessage};
+use troupe_protocol::{Address, BlockId, Error, ErrorCode, Meta, Name, RequestId, TermSize, limits, meta};
 
 use super::{Client, output};
 use crate::failure::{Doing, Failure};
@@ -17,6 +17,9 @@ pub struct Opening {
     /// What to call it
     #[arg(long)]
     name: Option<Name>,
+    /// The tab to put it in, which is made if need be
+    #[arg(long)]
+    tab: Option<String>,
     /// The directory to run in [default: this one]
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
@@ -34,12 +37,8 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Opening {
-    /// Opens a block with this shell's directory and environment, and prints its id.
-    pub fn open<const N: usize>(
-        self,
-        keys: [(&str, Value); N],
-        termsize: Option<TermSize>,
-    ) -> Result<(), Failure> {
+    /// For a block with this shell's directory and environment. A key that is null is left out.
+    pub fn request<const N: usize>(self, keys: [(&str, Value); N]) -> Result<OpenBlock, Failure> {
         let cwd = std::path::absolute(self.cwd.unwrap_or_else(|| ".".into())).doing("find this directory")?;
         let cwd = cwd.to_str().ok_or_else(|| Error::invalid(format!("the path {cwd:?} is not UTF-8")))?;
         let mut meta = Meta::from_iter(keys.map(|(key, value)| (key.to_owned(), value)));
@@ -53,22 +52,25 @@ impl Opening {
                 .map(|(key, text)| (key, serde_json::from_str(&text).unwrap_or(text.into()))),
         );
         meta.retain(|_, value| !value.is_null());
-
-        let client = Client::connect()?;
-        let block = client.run(&OpenBlock {
-            name: self.name.clone(),
+        Ok(OpenBlock {
+            name: self.name,
             meta,
-            termsize,
+            termsize: None,
             env: Some(environment::current()),
-        })?;
-        output::line(block.blockid)?;
+            tab: self.tab,
+        })
+    }
+
+    pub fn open(request: &OpenBlock) -> Result<(Client, BlockId), Failure> {
+        let client = Client::connect()?;
+        let block = client.run(request)?;
         if let Some(Err(Failure::Refused(error))) =
-            self.name.map(|name| client.run(&GetBlock { blockid: name.to_string() }))
+            request.name.as_ref().map(|name| client.run(&GetBlock { blockid: name.to_string() }))
             && error.code == ErrorCode::Ambiguous
         {
             output::remark(format_args!("troupe: this name is now shared: {error}, or `troupe rename` one"));
         }
-        Ok(())
+        Ok((client, block.blockid))
     }
 }
 
@@ -91,9 +93,8 @@ impl Message {
             address: if is_address { self.target } else { Address::Block(self.target).to_string() },
             message: text_or_stdin(self.text)?,
             request_id: self.request_id.or_else(|| Some(RequestId::random())),
-            priority: None,
-            tier: None,
             own_turn: Some(own_turn),
+            ..Default::default()
         })
     }
 }
@@ -124,24 +125,13 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     limit.filter(|limit| !limit.is_zero()).ok_or("expected a number of seconds above 0")
 }
 
-#[derive(clap::Args)]
-pub struct Targets {
-    /// Names or ids
-    #[arg(required = true, value_name = "TARGET")]
-    targets: Vec<String>,
+/// Reads one of an enum's wire names.
+pub fn word<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    serde_json::from_value(text.into())
 }
 
-impl Targets {
-    /// Runs a command on all of them at once. If any is unknown, nothing is done.
-    pub fn each<C: Command + Send>(self, command: impl Fn(String) -> C) -> Result<(), Failure> {
-        let client = &Client::connect()?;
-        let resolve = |blockid| client.insist(&GetBlock { blockid }).map(|block| block.blockid.to_string());
-        let ids =
-            self.targets.into_iter().map(resolve).collect::<Result<std::collections::BTreeSet<_>, _>>()?;
-        std::thread::scope(|scope| {
-            let start = |command: C| scope.spawn(move || client.run(&command).map(drop));
-            let calls: Vec<_> = ids.into_iter().map(command).map(start).collect();
-            calls.into_iter().try_for_each(|call| call.join().unwrap_or(Err(Failure::Disconnected)))
-        })
-    }
+/// The size of the terminal that we print to.
+pub fn terminal_size() -> Option<TermSize> {
+    let size = rustix::termios::tcgetwinsize(rustix::stdio::stdout()).ok()?;
+    (size.ws_row > 0 && size.ws_col > 0).then_some(TermSize { rows: size.ws_row, cols: size.ws_col })
 }

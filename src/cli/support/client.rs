@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use troupe_actors::process::environment;
 use troupe_protocol::command::Command;
-use troupe_protocol::{Error, ErrorBody};
+use troupe_protocol::{BlockId, Error, ErrorBody};
 use tungstenite::protocol::WebSocketConfig;
 use tungstenite::{ClientRequestBuilder, HandshakeError, WebSocket};
 
@@ -46,7 +46,10 @@ impl Client {
                 host.ok_or_else(|| Failure::Said(format!("{} must begin with http://", environment::URL)))?;
             // Falling back to the operator's token would give a block more than it was given.
             let token = std::env::var(environment::TOKEN).map_err(|_| {
-                Failure::Said(format!("{} is set, but {} is not", environment::URL, environment::TOKEN))
+                Failure::Said(format!(
+                    "this block was given no {}, so it cannot use troupe",
+                    environment::TOKEN
+                ))
             })?;
             return Ok(Self { place: Place::Host(host), token, deadline: None });
         }
@@ -61,6 +64,11 @@ impl Client {
 
     pub fn block_url() -> Option<String> {
         std::env::var(environment::URL).ok().filter(|url| !url.is_empty())
+    }
+
+    /// The block that we run in.
+    pub fn own_block() -> Option<BlockId> {
+        std::env::var(environment::BLOCK_ID).ok()?.parse().ok()
     }
 
     /// Later calls fail with [`Failure::TimedOut`] once this much time has passed.

@@ -10,7 +10,11 @@ use troupe_protocol::text::spelled_out;
 use crate::failure::{Doing, Failure};
 
 pub fn line(text: impl Display) -> Result<(), Failure> {
-    match io::stdout().write_all(format!("{text}\n").as_bytes()) {
+    written(io::stdout().write_all(format!("{text}\n").as_bytes()))
+}
+
+pub fn written(outcome: io::Result<()>) -> Result<(), Failure> {
+    match outcome {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(Failure::OutputClosed),
         written => written.doing("write the output"),
     }
@@ -24,6 +28,10 @@ pub fn words(text: &str) -> Result<(), Failure> {
 
 pub fn json(value: &impl Serialize) -> Result<(), Failure> {
     line(serde_json::to_string_pretty(value).doing("write the output")?)
+}
+
+pub fn json_line(value: &impl Serialize) -> Result<(), Failure> {
+    line(serde_json::to_string(value).doing("write the output")?)
 }
 
 /// For the person, apart from the result.

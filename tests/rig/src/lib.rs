@@ -13,7 +13,7 @@ use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub use http::{Request, Response};
@@ -121,6 +121,54 @@ impl Troupe {
         self.get(&format!("/api/v1/blocks/{target}"))
     }
 
+    pub fn blocks(&self) -> Vec<Value> {
+        self.get("/api/v1/blocks").as_array().unwrap().clone()
+    }
+
+    /// Waits until something else has opened a block of that name.
+    pub fn appears(&self, name: &str) {
+        eventually(|| {
+            if self.blocks().iter().any(|block| block["name"] == name) {
+                Ok(())
+            } else {
+                Err(format!("no {name}"))
+            }
+        });
+    }
+
+    /// Opens a block in the working directory, a `cmd` unless the meta says otherwise, and returns its id.
+    #[track_caller]
+    pub fn open(&self, meta: Value) -> String {
+        let mut all = json!({"controller": "cmd", "cmd:cwd": self.work()});
+        all.as_object_mut().unwrap().extend(meta.as_object().unwrap().clone());
+        self.post("/api/v1/blocks", json!({"meta": all, "env": self.env})).expect(201)["blockid"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    }
+
+    pub fn touch(&self, file: &str) {
+        std::fs::write(self.work().join(file), "").unwrap();
+    }
+
+    /// Waits for a program to write its pid in a file.
+    pub fn pid_in(&self, file: &str) -> u64 {
+        let read = || std::fs::read_to_string(self.work().join(file)).ok()?.trim().parse().ok();
+        eventually(|| read().ok_or(format!("no pid in {file}")))
+    }
+
+    pub fn children_of(&self, pid: u64) -> Vec<u64> {
+        troupe_actors::process::Process(pid as u32)
+            .children()
+            .into_iter()
+            .map(|child| child.0.into())
+            .collect()
+    }
+
+    pub fn keeper_pid(&self) -> u64 {
+        self.get("/api/v1/server")["keeper_pid"].as_u64().unwrap()
+    }
+
     pub fn pid_of(&self, target: &str) -> u64 {
         self.block(target)["status"]["shellprocpid"].as_u64().unwrap()
     }
@@ -167,10 +215,16 @@ impl Troupe {
     }
 
     fn server_file(&self) -> Value {
-        if !self.home().join("server.json").exists() {
-            self.ok(&["ls"]);
-        }
-        serde_json::from_slice(&std::fs::read(self.home().join("server.json")).unwrap()).unwrap()
+        let read =
+            || serde_json::from_slice::<Value>(&std::fs::read(self.home().join("server.json")).ok()?).ok();
+        let is_kept = || {
+            std::fs::read_to_string(self.home().join("keeper.pid"))
+                .is_ok_and(|pid| pid.parse().is_ok_and(is_alive))
+        };
+        read().filter(|_| is_kept()).unwrap_or_else(|| {
+            self.ok(&["tab", "ls"]);
+            eventually(|| read().ok_or("no server.json".to_owned()))
+        })
     }
 
     pub fn server_pid(&self) -> u64 {

@@ -4,7 +4,7 @@ use actix::prelude::*;
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, try_join_all};
 use troupe_protocol::keeper::{Child, Request};
-use troupe_protocol::{Call, Error, Meta, Outcome, meta};
+use troupe_protocol::{Call, CallKind, Error, Meta, Outcome, Policy, meta};
 
 use super::Agent;
 use super::conversation::Effect;
@@ -33,13 +33,29 @@ impl Agent {
         }));
     }
 
+    /// Answers the permission requests that the block's policy does not leave to the person.
+    pub(super) fn apply_policy(&mut self) {
+        let is_new_request =
+            |call: &&Call| call.kind == CallKind::Permission && !self.calls.contains(&call.key);
+        let keys: Vec<_> =
+            self.journal.saved.conversation.calls().filter(is_new_request).map(|call| call.key).collect();
+        for key in keys {
+            let answer = match self.state.block.spec().map(|spec| spec.policy).unwrap_or_default() {
+                Policy::Ask => return,
+                Policy::Allow => Call::ALLOW,
+                Policy::Deny => Call::DENY,
+            };
+            self.conversation().settle(key, Outcome::Answered { answer: answer.to_owned() }, now_ms());
+        }
+    }
+
     /// Raises each call that is not being watched. After a crash that finds the same call, or its answer.
     pub(super) fn watch_calls(&mut self, ctx: &mut Context<Self>) {
         let unwatched =
-            self.journal.saved.conversation.calls().filter(|call| !self.calls.contains_key(&call.key));
+            self.journal.saved.conversation.calls().filter(|call| !self.calls.contains(&call.key));
         for call in unwatched.cloned().collect::<Vec<Call>>() {
             let key = call.key;
-            self.calls.insert(key, false);
+            self.calls.insert(key);
             let raised = self.state.block.services.attention.insist(Raise(call, Lifetime::Durable));
             let listed = async move {
                 let call = raised.await??;
@@ -62,8 +78,6 @@ impl Agent {
 
     fn await_outcome(&mut self, call: CallHandle, ctx: &mut Context<Self>) {
         let key = call.key();
-        self.calls.insert(key, call.describe().active);
-        self.show_status();
         if self.conversation().calls().all(|open| open.key != key) {
             // It was withdrawn while it was being raised.
             drop(call.settle(Outcome::Cancelled));
@@ -93,7 +107,8 @@ async fn perform(block: &BlockCore, child: Option<Child>, effects: Vec<Effect>) 
             (Effect::Withdraw(key), _) => services.attention.insist(Withdraw::Call(key)).await?,
             (Effect::Remember(session), _) => {
                 let meta = Meta::from_iter([(meta::AGENT_SESSION.to_owned(), session.into())]);
-                let updated = services.registry.insist(registry::Update { id: block.id, name: None, meta });
+                let updated =
+                    services.registry.insist(registry::Update { meta, ..registry::Update::of(block.id) });
                 // A closing block refuses, and has no next time.
                 confirmations.push(updated.map(|_| Ok(())).boxed_local());
             }

@@ -22,6 +22,9 @@ use super::lines::{Lines, open_file};
 use crate::block::core::Life;
 use crate::process::move_to_file;
 
+/// The layout of a checkpoint. A field may be added without raising it, if its default will do.
+const FORMAT: u32 = 1;
+
 /// The longest line from an agent. A tool's result can be tens of megabytes.
 pub(super) const LINE_BYTES: u64 = 32 << 20;
 
@@ -35,7 +38,9 @@ const RECYCLE_BYTES: u64 = 1 << 20;
 const PAGE_BYTES: u64 = 8 << 20;
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Checkpoint {
+    format: u32,
     pub life: Life,
     /// The process was ended by us, not by a fault.
     pub is_asleep: bool,
@@ -64,13 +69,25 @@ impl Journal {
         let checkpoint_path = dir.join("checkpoint.jsonl");
         let checkpoints = Lines::open(&checkpoint_path, u64::MAX)?;
         let last = checkpoints.before(u64::MAX, 1, u64::MAX)?.pop();
-        let saved: Option<Checkpoint> = last.and_then(|(_, line)| serde_json::from_slice(&line).ok());
+        let json: Option<serde_json::Value> =
+            last.as_ref().and_then(|(_, line)| serde_json::from_slice(line).ok());
+        if json.as_ref().and_then(|json| json["format"].as_u64()).is_some_and(|format| format > FORMAT.into())
+        {
+            return Err(io::Error::other("a newer troupe wrote them; upgrade this one"));
+        }
+        let saved: Option<Checkpoint> = json.and_then(|json| serde_json::from_value(json).ok());
         // A power cut can take the checkpoint and leave the transcript, which is then kept whole.
         let counted = saved.as_ref().map_or(u64::MAX, |saved| saved.transcript_bytes);
         let transcript = Lines::open(&dir.join("transcript.jsonl"), counted)?;
         let stdout = open_file(&dir.join("stdout"))?;
         let stdout_bytes = stdout.metadata()?.len();
-        let mut saved = saved.unwrap_or(Checkpoint { consumed: stdout_bytes, ..Checkpoint::default() });
+        let mut saved = saved.unwrap_or_else(|| {
+            let is_new = last.is_none() && stdout_bytes == 0 && transcript.len() == 0;
+            let conversation =
+                if is_new { Conversation::default() } else { Conversation::after_loss(crate::now_ms()) };
+            Checkpoint { consumed: stdout_bytes, conversation, ..Checkpoint::default() }
+        });
+        saved.format = FORMAT;
         saved.consumed = saved.consumed.min(stdout_bytes);
         let scanned = saved.consumed;
         let mut journal =

@@ -1,13 +1,13 @@
 //! An agent's process: starting it, taking it back, replacing it, and its end.
 
 use actix::prelude::*;
-use troupe_protocol::keeper::{Child, Exit, Reach, Request};
+use troupe_protocol::Error;
+use troupe_protocol::keeper::{Child, Exit, Reach};
 use troupe_protocol::text::printable;
-use troupe_protocol::{Error, ErrorCode};
 
 use super::{Agent, disk_error};
 use crate::block::core::Life;
-use crate::block::{Drain, Ending, Halt, Resync};
+use crate::block::{Drain, Ending, Halt, Resync, Stop};
 use crate::kernel::{Deferred, crash};
 use crate::process::Adopted;
 
@@ -15,10 +15,8 @@ const STOPPED: &str = "troupe was stopped during this turn";
 
 impl Agent {
     pub(super) fn recover(&mut self, ctx: &mut Context<Self>) {
-        let (keeper, id) = (self.state.block.services.keeper.clone(), self.state.block.id);
-        let adopted = async move { keeper.adopt(id).await }.into_actor(self);
-        ctx.wait(adopted.then(|adopted, this, ctx| {
-            match (adopted.unwrap_or_else(|error| crash(error)), this.journal.saved.life) {
+        ctx.wait(self.state.block.adopt().into_actor(self).then(|adopted, this, ctx| {
+            match (adopted, this.journal.saved.life) {
                 (Some(adopted), life) if life.is_exit_of(adopted.child) => {}
                 (Some(adopted), _) => this.attach(adopted, ctx),
                 (None, Life::Running(_)) => {
@@ -51,11 +49,9 @@ impl Agent {
     /// Nothing else happens meanwhile.
     fn start(&mut self, ctx: &mut Context<Self>) {
         self.journal.clear_stdout().unwrap_or_else(|error| crash(disk_error(error)));
-        self.state.is_replacing = false;
+        (self.state.is_replacing, self.state.stop_reason) = (false, None);
         self.state.stderr.clear();
-        let (launch, keeper) =
-            (self.state.block.launch(None, None), self.state.block.services.keeper.clone());
-        let spawned = async move { Ok::<_, Error>(keeper.spawn(launch?).await?) };
+        let spawned = self.state.block.spawn(self.state.block.plan(None).and_then(|plan| plan.prepare(None)));
         ctx.wait(spawned.into_actor(self).map(|spawned, this, ctx| {
             let outcome = spawned.map(|adopted| this.attach(adopted, ctx));
             if let Err(error) = &outcome {
@@ -77,27 +73,35 @@ impl Agent {
             (Life::Running(child), false, None);
         self.read_pipes(fds, ctx);
         self.consume_output();
-        let (keeper, id) = (self.state.block.services.keeper.clone(), self.state.block.id);
-        let exit = async move { keeper.wait(id, child.spawn).await };
-        ctx.spawn(exit.into_actor(self).map(move |exit, this, ctx| {
-            this.exited(child, exit.unwrap_or_else(|error| crash(error)), ctx);
-        }));
+        let exit = self.state.block.follow(child).into_actor(self);
+        ctx.spawn(exit.map(move |exit, this, ctx| this.exited(child, exit, ctx)));
     }
 
     fn exited(&mut self, child: Child, exit: Exit, ctx: &mut Context<Self>) {
         self.drain_pipes();
+        let stop_reason = self.state.stop_reason.take();
         let asked = match self.state.ending {
             Some(Ending::Stop) => Some(STOPPED),
             Some(Ending::Close) => Some("the agent was closed during this turn"),
-            None => self.state.is_replacing.then_some("the agent was restarted during this turn"),
+            None => self
+                .state
+                .is_replacing
+                .then_some("the agent was restarted during this turn")
+                .or(stop_reason.as_deref()),
         };
         let stderr = printable(String::from_utf8_lossy(&self.state.stderr).trim());
         let death = format!("the agent {exit}{}{stderr}", if stderr.is_empty() { "" } else { ": " });
+        if asked.is_none() && self.journal.saved.conversation.is_busy() {
+            // The tool that it was running would go on beside its successor.
+            self.state.block.end(Reach::Tree, ctx);
+        }
+        if let Some(reason) = stop_reason.as_ref().filter(|_| !self.journal.saved.conversation.is_busy()) {
+            self.conversation().note(reason);
+        }
         self.process_ended(Life::Exited(child, exit), asked.unwrap_or(&death), asked.is_some());
         self.save();
 
-        let (keeper, block) = (self.state.block.services.keeper.clone(), self.state.block.id);
-        let released = async move { keeper.order(Request::Release { block, spawn: child.spawn }).await };
+        let released = self.state.block.release(Some(child));
         ctx.wait(released.into_actor(self).then(|_, this, _| this.fetch_mail()));
     }
 
@@ -113,35 +117,50 @@ impl Agent {
 impl Handler<Resync> for Agent {
     type Result = Deferred<Result<(), Error>>;
 
-    fn handle(&mut self, Resync { force, respawn_if_done }: Resync, ctx: &mut Context<Self>) -> Self::Result {
+    fn handle(
+        &mut self,
+        Resync { force, respawn_if_done, .. }: Resync,
+        ctx: &mut Context<Self>,
+    ) -> Self::Result {
         let block = self.state.block.clone();
         if self.state.ending.is_some() {
-            return Deferred::now(Err(Error::new(
-                ErrorCode::Conflict,
-                format!("{} is closing", block.label()),
-            )));
+            return Deferred::now(Err(block.is_closing()));
         }
         match self.journal.saved.life {
             Life::Running(_) if self.state.is_replacing => {}
             Life::Running(_) if !force => return Deferred::now(Ok(())),
             Life::Running(_) => {
                 // A program that could not be started again is not ended.
-                if let Err(error) = block.launch(None, None) {
+                if let Err(error) = block.plan(None) {
                     return Deferred::now(Err(error));
                 }
                 self.state.is_replacing = true;
-                let ended = async move { block.services.keeper.end(block.id, Reach::Root).await };
-                ctx.spawn(
-                    ended.into_actor(self).map(|ended, _, _| ended.unwrap_or_else(|error| crash(error))),
-                );
+                block.end(Reach::Root, ctx);
             }
-            _ if force || respawn_if_done || self.journal.saved.is_asleep => {}
-            _ => return Deferred::now(Err(block.already_exited())),
+            _ if force => {}
+            _ if !respawn_if_done && !self.journal.saved.is_asleep => {
+                return Deferred::now(Err(block.already_exited()));
+            }
+            _ if block.spec().is_ok_and(|spec| !spec.start.unasked) => return Deferred::now(Ok(())),
+            _ => {}
         }
         let reply = Deferred::later();
         self.starting.push(reply.clone());
         self.step(ctx);
         reply
+    }
+}
+
+impl Handler<Stop> for Agent {
+    type Result = ();
+
+    fn handle(&mut self, Stop { spawn_ms, reason }: Stop, ctx: &mut Context<Self>) {
+        if self.journal.saved.life.running().is_some_and(|child| child.spawn_ms == spawn_ms)
+            && !self.state.is_replacing
+        {
+            self.state.stop_reason = Some(reason);
+            self.state.block.end(Reach::Tree, ctx);
+        }
     }
 }
 

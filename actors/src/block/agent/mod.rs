@@ -12,7 +12,7 @@ mod lines;
 mod pipes;
 pub(crate) mod text;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use actix::prelude::*;
@@ -32,13 +32,15 @@ pub(crate) struct State {
     ending: Option<Ending>,
     /// The process is being ended so that another can start.
     is_replacing: bool,
+    /// Why the watchdog is ending the process.
+    stop_reason: Option<String>,
     /// The end of what the process wrote to stderr, for when it dies.
     stderr: Vec<u8>,
 }
 
 impl State {
     pub fn new(block: Arc<BlockCore>) -> Self {
-        Self { block, ending: None, is_replacing: false, stderr: Vec::new() }
+        Self { block, ending: None, is_replacing: false, stop_reason: None, stderr: Vec::new() }
     }
 }
 
@@ -50,8 +52,8 @@ pub(crate) struct Agent {
     waiting: VecDeque<Letter>,
     /// What messaging was last told about them.
     hold: Option<&'static str>,
-    /// The calls being watched, and whether each is in the list yet.
-    calls: HashMap<CallKey, bool>,
+    /// The calls being watched.
+    calls: HashSet<CallKey>,
     /// Effects taken from the outbox and not yet confirmed. They are still in it.
     effects_under_way: usize,
     /// Those who asked for a process to be started.
@@ -68,6 +70,7 @@ impl Agent {
 
     /// Follows every change to the conversation: delivers what it can, saves, and then acts.
     fn step(&mut self, ctx: &mut Context<Self>) {
+        self.apply_policy();
         let hold = self.deliver_mail();
         self.save();
         self.show_status();
@@ -86,12 +89,13 @@ impl Agent {
         while let Some(letter) = self.waiting.front() {
             if self.state.ending.is_some() {
                 return Some("the agent is stopping");
-            } else if self.pipes.is_none() || self.state.is_replacing {
+            } else if self.pipes.is_none() || self.state.is_replacing || self.state.stop_reason.is_some() {
                 return Some("the agent is starting");
             } else if let Some(reason) = conversation.hold(letter) {
                 return Some(reason);
             }
             conversation.deliver(letter);
+            self.state.block.touch();
             self.waiting.pop_front();
         }
         None
@@ -120,9 +124,8 @@ impl Agent {
 
     fn show_status(&self) {
         let (saved, has_mail) = (&self.journal.saved, !self.waiting.is_empty());
-        let has_listed_call = saved.conversation.calls().any(|call| self.calls.get(&call.key) == Some(&true));
         let (state, reason) = match saved.life {
-            Life::Running(_) => saved.conversation.state(has_mail, has_listed_call),
+            Life::Running(_) => saved.conversation.state(has_mail),
             _ if self.wants_process()
                 || self.reason.is_none() && !saved.is_asleep && saved.life == Life::NotStarted =>
             {
@@ -168,7 +171,7 @@ impl Supervised for Agent {
             pipes: None,
             waiting: VecDeque::new(),
             hold: None,
-            calls: HashMap::new(),
+            calls: HashSet::new(),
             effects_under_way: 0,
             starting: Vec::new(),
             draining: Vec::new(),

@@ -71,6 +71,7 @@ impl Agent {
                 Err(_would_block) => {}
                 Ok(Ok(0)) => return Poll::Ready(()),
                 Ok(Ok(_)) => {
+                    self.state.block.touch();
                     self.consume_output();
                     self.step(ctx);
                     return yield_turn(task);

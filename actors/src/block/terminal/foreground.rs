@@ -2,8 +2,9 @@
 
 use std::os::fd::OwnedFd;
 
-use rustix::termios::LocalModes;
+use rustix::termios::{InputModes, LocalModes};
 use troupe_protocol::BlockState;
+use troupe_protocol::keeper::Reach;
 
 use crate::process::Process;
 
@@ -14,25 +15,15 @@ const EDITING_SHELLS: [&str; 9] = ["bash", "zsh", "fish", "ksh", "mksh", "tcsh",
 const PLAIN_SHELLS: [&str; 4] = ["sh", "dash", "ash", "csh"];
 
 /// Programs that may have a shell's prompt behind them, out of our sight.
-const RELAYS: [&str; 12] = [
-    "ssh",
-    "mosh-client",
-    "sudo",
-    "su",
-    "doas",
-    "tmux",
-    "screen",
-    "zellij",
-    "docker",
-    "podman",
-    "kubectl",
-    "troupe",
-];
+const RELAYS: [&str; 11] =
+    ["ssh", "mosh-client", "sudo", "su", "doas", "tmux", "screen", "zellij", "docker", "podman", "kubectl"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Foreground {
-    /// A shell that waits for a command.
-    Prompt,
+    /// A shell in its line editor. Unless it is waiting, it may be about to run a command.
+    Prompt {
+        is_waiting: bool,
+    },
     /// A shell that runs a script or a builtin.
     Shell,
     Relay,
@@ -58,30 +49,31 @@ impl Foreground {
             return Self::Shell;
         };
         let line_mode = modes.local_modes.contains(LocalModes::ICANON);
+        let echoes = modes.local_modes.contains(LocalModes::ECHO);
         let leader = Process(group.as_raw_nonzero().get().unsigned_abs());
         let family = leader.family();
         let name = leader.program().unwrap_or_default();
         let is_plain = PLAIN_SHELLS.contains(&&*name);
-        if is_plain || EDITING_SHELLS.contains(&&*name) {
-            // A shell's own children are its background jobs, unless it runs a script.
-            let arguments = leader.arguments();
-            let runs_script = arguments.iter().skip(1).any(|word| word == "-c")
-                || arguments.get(1).is_some_and(|word| !word.starts_with(['-', '+']));
-            if !runs_script {
-                let waits = !line_mode || (is_plain && leader.is_reading());
-                return if waits { Self::Prompt } else { Self::Shell };
+        if is_interactive_shell(leader) {
+            // Its children are its background jobs.
+            // A line editor does its own echo, and bash's, unlike its `read`, tells Enter from Ctrl-J.
+            let edits =
+                !line_mode && !echoes && (name != "bash" || !modes.input_modes.contains(InputModes::ICRNL));
+            if edits || (line_mode && is_plain && leader.is_reading()) {
+                Self::Prompt { is_waiting: leader.is_sleeping() }
+            } else {
+                Self::Shell
             }
-        }
-        if family.iter().any(|process| process.runs_any_of(agents)) {
+        } else if family.iter().any(|process| process.runs_any_of(agents)) {
             Self::Agent
-        } else if is_plain || EDITING_SHELLS.contains(&&*name) {
+        } else if is_shell(&name) {
             Self::Shell
-        } else if RELAYS.contains(&&*name) {
+        } else if RELAYS.contains(&&*name) || (name == "troupe" && !line_mode) {
             Self::Relay
         } else {
             Self::Program(Program {
                 line_mode,
-                echoes: modes.local_modes.contains(LocalModes::ECHO),
+                echoes,
                 is_reading: family.iter().any(|process| process.is_reading()),
                 has_shell_behind: leader != root,
             })
@@ -90,9 +82,26 @@ impl Foreground {
 
     pub fn state(self) -> BlockState {
         match self {
-            Self::Prompt => BlockState::Idle,
+            Self::Prompt { .. } => BlockState::Idle,
             Self::Shell | Self::Program(_) => BlockState::Working,
             Self::Relay | Self::Agent => BlockState::Unknown,
         }
     }
+}
+
+fn is_shell(name: &str) -> bool {
+    PLAIN_SHELLS.contains(&name) || EDITING_SHELLS.contains(&name)
+}
+
+/// A shell that was given neither a command nor a script.
+pub(super) fn is_interactive_shell(process: Process) -> bool {
+    let arguments = process.arguments();
+    let runs_script = arguments.iter().skip(1).any(|word| word == "-c")
+        || arguments.get(1).is_some_and(|word| !word.starts_with(['-', '+']));
+    !runs_script && process.program().is_some_and(|name| is_shell(&name))
+}
+
+/// How to end a block's root process so that its background jobs go on.
+pub(crate) fn reach_of_root(pid: Option<u32>) -> Reach {
+    if pid.map(Process).is_some_and(is_interactive_shell) { Reach::RootAtOnce } else { Reach::Root }
 }

@@ -1,27 +1,42 @@
-//! What goes into a terminal: bytes, its size and signals. Accepted bytes are never dropped.
+//! What goes into a terminal: bytes, keys, its size and signals. Every route ends at [`Input`], so
+//! the lease is checked in one place. Accepted bytes are never dropped.
 
 use std::task::{self, Poll, ready};
+use std::time::{Duration, Instant};
 
 use actix::prelude::*;
 use bytes::Bytes;
 use rustix::io::Errno;
 use rustix::process::Signal;
 use rustix::termios::Winsize;
-use troupe_protocol::{BlockState, Error, ErrorCode, TermSize, limits};
+use troupe_protocol::{BlockState, Error, ErrorCode, Key, TermSize, limits};
 
-use super::{Terminal, disk_error};
+use super::lease::{Lease, Typist};
+use super::order::Arrival;
+use super::{DRAFT_FILE, Terminal, disk_error};
 use crate::block::Interrupt;
-use crate::kernel::drive;
+use crate::kernel::{Deferred, drive};
 
 const CTRL_C: u8 = 0x03;
 const CTRL_U: u8 = 0x15;
 
-/// Applied in this order.
+/// Ctrl-C as a byte, and as the two newer keyboard protocols spell it.
+const INTERRUPTS: [&[u8]; 3] = [&[CTRL_C], b"\x1b[99;5u", b"\x1b[27;5;99~"];
+
+/// How long a numbered input waits for the ones before it.
+const ORDER_PATIENCE: Duration = Duration::from_secs(5);
+
+pub(super) type Reply = Deferred<Result<(), Error>>;
+
+/// Its parts are applied in this order.
 #[derive(Default, Message)]
 #[rtype(result = "Result<(), Error>")]
 pub(crate) struct Input {
+    pub by: Typist,
+    pub number: Option<u64>,
     pub size: Option<TermSize>,
     pub bytes: Bytes,
+    pub keys: Vec<Key>,
     /// For the foreground process group.
     pub signal: Option<Signal>,
 }
@@ -50,31 +65,84 @@ pub(crate) fn parse_signal(name: &str) -> Result<Signal, Error> {
 }
 
 impl Handler<Input> for Terminal {
+    type Result = Reply;
+
+    fn handle(&mut self, input: Input, ctx: &mut Context<Self>) -> Reply {
+        let Some(number) = input.number else { return Deferred::now(self.take(input, ctx)) };
+        let reply = Deferred::later();
+        match self.order.arrive(number, (input, reply.clone())) {
+            Arrival::Repeat((_, reply)) => {
+                reply.send(Err(Error::new(
+                    ErrorCode::Conflict,
+                    format!("input {number} has come before; 0 starts a new count"),
+                )));
+            }
+            Arrival::NoRoom((_, reply)) => {
+                let message = format!("{} inputs already wait for an earlier one", limits::EARLY_INPUTS);
+                reply.send(Err(Error::new(ErrorCode::Busy, message)));
+            }
+            Arrival::Due(due) if due.is_empty() => drop(ctx.run_later(ORDER_PATIENCE, move |this, _| {
+                if let Some(((_, reply), missing)) = this.order.give_up(number) {
+                    let message = format!(
+                        "input {missing} never came, so {number} was not typed; 0 starts a new count"
+                    );
+                    reply.send(Err(Error::new(ErrorCode::Conflict, message)));
+                }
+            })),
+            Arrival::Due(due) => due.into_iter().for_each(|(input, reply)| reply.send(self.take(input, ctx))),
+        }
+        reply
+    }
+}
+
+impl Handler<Interrupt> for Terminal {
     type Result = Result<(), Error>;
 
-    fn handle(&mut self, Input { size, bytes, signal }: Input, ctx: &mut Context<Self>) -> Self::Result {
-        if let Some(size) = size {
-            self.resize(size.clamped(), ctx)?;
+    fn handle(&mut self, Interrupt(by): Interrupt, ctx: &mut Context<Self>) -> Self::Result {
+        self.take(Input { by, bytes: Bytes::from_static(&[CTRL_C]), ..Input::default() }, ctx)
+    }
+}
+
+/// The person takes the input over, or an agent gives it back.
+#[derive(Clone, Message)]
+#[rtype(result = "()")]
+pub(crate) struct Release(pub Typist);
+
+impl Handler<Release> for Terminal {
+    type Result = ();
+
+    fn handle(&mut self, Release(by): Release, ctx: &mut Context<Self>) {
+        self.state.lease.release(by, Instant::now());
+        self.watch_lease(ctx);
+    }
+}
+
+impl Terminal {
+    fn take(&mut self, input: Input, ctx: &mut Context<Self>) -> Result<(), Error> {
+        let Input { by, size, mut bytes, keys, signal, .. } = input;
+        if !keys.is_empty() {
+            let application_cursor = self.pane.application_cursor().map_err(disk_error)?;
+            bytes =
+                bytes.into_iter().chain(keys.iter().flat_map(|key| key.bytes(application_cursor))).collect();
+            self.touch(ctx);
         }
-        if bytes.is_empty() && signal.is_none() {
-            return Ok(());
-        }
-        if self.pty.is_none() || self.state.ending.is_some() {
+        let is_only_size = bytes.is_empty() && signal.is_none();
+        if !is_only_size && (self.pty.is_none() || self.state.ending.is_some()) {
             return Err(self.state.block.already_exited());
         }
-        self.type_bytes(&bytes, ctx)?;
-        // An escape sequence is a key or a report of the mouse or focus, and starts no draft.
-        if let (Some(first), Some(last)) = (bytes.first(), bytes.last())
-            && (*first != 0x1b || bytes.starts_with(b"\x1b[200~"))
-        {
-            self.state.has_draft = !matches!(*last, b'\r' | b'\n' | CTRL_C | CTRL_U);
+        let breaks_in = signal == Some(Signal::INT) || INTERRUPTS.contains(&&bytes[..]);
+        match self.state.lease.admit(by, breaks_in, Instant::now()) {
+            // A window that is only looking is not refused. It resizes the terminal when it next types.
+            Err(_) if is_only_size && by == Typist::Person => return Ok(()),
+            admitted => admitted?,
         }
-        if memchr::memchr2(b'\r', b'\n', &bytes).is_some()
-            && self.state.block.status().state == BlockState::Idle
-        {
-            // Whoever types a command and then waits for `idle` must not find the old prompt.
-            self.show_status(BlockState::Working);
-            self.is_awaiting_echo = true;
+        if by != Typist::Person || breaks_in {
+            self.watch_lease(ctx);
+        }
+        size.map_or(Ok(()), |size| self.resize(size, ctx))?;
+        if !bytes.is_empty() {
+            self.type_bytes(&bytes, ctx)?;
+            self.note_typing(&bytes);
         }
         if let (Some(signal), Some(pty)) = (signal, &self.pty) {
             let sent = rustix::termios::tcgetpgrp(pty)
@@ -85,22 +153,62 @@ impl Handler<Input> for Terminal {
         }
         Ok(())
     }
-}
 
-impl Handler<Interrupt> for Terminal {
-    type Result = Result<(), Error>;
-
-    fn handle(&mut self, _: Interrupt, ctx: &mut Context<Self>) -> Self::Result {
-        self.handle(Input { bytes: Bytes::from_static(&[CTRL_C]), ..Input::default() }, ctx)
+    fn note_typing(&mut self, bytes: &[u8]) {
+        self.state.block.touch();
+        // An escape sequence is a key or a report of the mouse or focus, and starts no draft.
+        if !bytes.starts_with(b"\x1b") || bytes.starts_with(b"\x1b[200~") {
+            // A shell's prompt takes no messages, and its Enter ends whatever was typed there.
+            self.set_draft(
+                self.shown != BlockState::Idle
+                    && !matches!(bytes.last(), Some(&(b'\r' | b'\n' | CTRL_C | CTRL_U))),
+            );
+        }
+        if memchr::memchr2(b'\r', b'\n', bytes).is_some() {
+            self.was_at_prompt = false;
+            if self.shown == BlockState::Idle {
+                // Whoever types a command and then waits for `idle` must not find the old prompt.
+                self.show_status(BlockState::Working);
+                self.is_awaiting_echo = true;
+            }
+        }
     }
-}
 
-impl Terminal {
-    fn resize(&mut self, size: TermSize, ctx: &mut Context<Self>) -> Result<(), Error> {
+    fn set_draft(&mut self, has_draft: bool) {
+        if std::mem::replace(&mut self.state.has_draft, has_draft) != has_draft {
+            let file = self.state.block.dir().join(DRAFT_FILE);
+            drop(if has_draft { std::fs::write(file, "") } else { std::fs::remove_file(file) });
+        }
+    }
+
+    /// Shows the lease as it stands, and again when it may have run out.
+    pub(super) fn watch_lease(&mut self, ctx: &mut Context<Self>) {
+        let left = self.state.lease.agent_holds_for(Instant::now());
+        let until_ms = left.map(|left| crate::now_ms() + left.as_millis() as u64);
+        self.state.block.update_status(|status| status.agent_lock_until_ms = until_ms);
+        self.serve_viewers();
+        if let Some(timer) =
+            std::mem::replace(&mut self.lease_timer, left.map(|left| ctx.run_later(left, Self::watch_lease)))
+        {
+            ctx.cancel_future(timer);
+        }
+    }
+
+    /// What was meant for a program that has ended does not go to the next one.
+    pub(super) fn forget_input(&mut self) {
+        self.state.input.clear();
+        self.set_draft(false);
+        (self.state.lease, self.is_awaiting_echo) = (Lease::default(), false);
+        self.state.block.update_status(|status| status.agent_lock_until_ms = None);
+    }
+
+    pub(super) fn resize(&mut self, size: TermSize, ctx: &mut Context<Self>) -> Result<(), Error> {
+        let size = size.clamped();
         if size != self.pane.size() {
             self.pane.resize(size).map_err(disk_error)?;
             self.viewers.resized_at = self.pane.end();
             self.apply_size();
+            self.state.block.update_status(|status| status.termsize = Some(size));
             self.serve_viewers();
             self.touch(ctx);
         }

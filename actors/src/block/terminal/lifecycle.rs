@@ -3,40 +3,56 @@
 use std::path::PathBuf;
 
 use actix::prelude::*;
-use troupe_protocol::keeper::{Child, Exit, Reach, Request};
-use troupe_protocol::{BlockState, Controller, Error, ErrorCode};
+use futures_util::TryFutureExt;
+use troupe_protocol::keeper::{Child, Exit, Reach};
+use troupe_protocol::{BlockState, Controller};
 
 use super::Terminal;
+use super::reach_of_root;
 use crate::block::core::Life;
-use crate::block::{Drain, Ending, Halt, Resync};
+use crate::block::{Drain, Ending, Halt, Resync, Stop};
 use crate::kernel::{Deferred, crash};
 use crate::process::{Adopted, watch};
 use crate::registry;
+
+type Reply = Deferred<Result<(), troupe_protocol::Error>>;
+
+/// Erases the screen and its history, here and in every client.
+const CLEAR: &[u8] = b"\x1b[H\x1b[2J\x1b[3J";
 
 impl Terminal {
     pub(super) fn recover(&mut self, ctx: &mut Context<Self>) {
         if self.state.is_new {
             return;
         }
-        let (keeper, id) = (self.state.block.services.keeper.clone(), self.state.block.id);
-        ctx.wait(async move { keeper.adopt(id).await }.into_actor(self).map(|adopted, this, ctx| {
-            match (adopted.unwrap_or_else(|error| crash(error)), this.life()) {
+        ctx.wait(self.state.block.adopt().into_actor(self).map(|adopted, this, ctx| {
+            match (adopted, this.life()) {
                 (Some(adopted), life) if life.is_exit_of(adopted.child) => this.wrap_up(ctx),
-                (Some(adopted), _) => this.attach(adopted, ctx),
+                (Some(adopted), _) => {
+                    if this.run().is_replacing {
+                        this.replace(adopted.child, ctx);
+                    }
+                    this.attach(adopted, ctx);
+                }
                 (None, Life::Exited(..)) => {}
-                (None, _) => this.come_back(ctx),
+                (None, life) => this.come_back(life != Life::NotStarted, ctx),
             }
             this.observe(ctx);
+            this.watch_lease(ctx);
             this.fetch_mail(ctx);
         }));
     }
 
     /// The process went with the keeper. A shell starts again where it was; a command is not run unasked.
-    fn come_back(&mut self, ctx: &mut Context<Self>) {
-        let block = &self.state.block;
-        let is_shell =
-            block.spec().is_ok_and(|spec| spec.controller == Controller::Shell && spec.command.is_none());
-        if is_shell && self.state.ending.is_none() {
+    fn come_back(&mut self, had_started: bool, ctx: &mut Context<Self>) {
+        self.run().is_replacing = false;
+        let spec = self.state.block.spec().ok();
+        if !had_started && spec.as_ref().is_some_and(|spec| !spec.start.unasked) {
+            return;
+        }
+        let is_shell = spec
+            .is_some_and(|spec| spec.controller == Some(Controller::Shell) && spec.is_interactive_shell());
+        if is_shell && self.state.ending.is_none() && !self.state.block.record().is_closing {
             self.note("troupe was stopped; this is a new shell", ctx);
             let cwd = self.run().cwd.clone();
             return self.start(cwd, ctx);
@@ -45,32 +61,34 @@ impl Terminal {
         self.run().life = Life::Lost;
     }
 
-    /// Answers those in `replacing`. No mail is handled meanwhile.
+    /// Answers those in `starting`. No mail is handled meanwhile.
     fn start(&mut self, cwd: Option<PathBuf>, ctx: &mut Context<Self>) {
-        self.state.is_new = false;
-        let block = &self.state.block;
-        let (launch, keeper) =
-            (block.launch(Some(self.pane.size()), cwd.as_deref()), block.services.keeper.clone());
-        let spawned = async move { Ok::<_, Error>(keeper.spawn(launch?).await?) };
+        let block = self.state.block.clone();
+        (self.run().is_replacing, self.state.stop_reason) = (false, None);
+        self.forget_input();
+        let plan = block.plan(cwd.as_deref());
+        // A recovery keeps the history, whatever the block's meta says.
+        if plan.is_ok() && !self.starting.is_empty() && block.spec().is_ok_and(|spec| spec.start.clears) {
+            self.show(CLEAR, ctx);
+        }
+        if let Some(note) = plan.as_ref().ok().and_then(|plan| plan.note.as_ref()) {
+            self.note(note, ctx);
+        }
+        let spawned = block.spawn(plan.and_then(|plan| plan.prepare(Some(self.pane.size()))));
         ctx.wait(spawned.into_actor(self).map(|spawned, this, ctx| {
-            let had_exited = matches!(this.life(), Life::Exited(..));
             let outcome = spawned.map(|adopted| this.attach(adopted, ctx));
-            match &outcome {
-                Ok(()) if had_exited => {
-                    let batch = this.store_run();
-                    this.state.block.services.store.commit_unwatched(batch);
-                }
-                Ok(()) => {}
-                Err(error) => {
-                    this.note(&format!("cannot start: {error}"), ctx);
-                    this.reason = Some(error.message.clone());
-                    this.run().life = Life::Lost;
-                }
+            if let Err(error) = &outcome {
+                this.note(&format!("cannot start: {error}"), ctx);
+                this.reason = Some(error.message.clone());
+                this.run().life = Life::Lost;
             }
+            let batch = this.store_run();
+            this.state.block.services.store.commit_unwatched(batch);
+            let askers = std::mem::take(&mut this.starting);
             this.show_status(BlockState::Working);
             this.serve_viewers();
             this.settle(ctx);
-            this.replacing.drain(..).for_each(|asker| asker.send(outcome.clone()));
+            askers.into_iter().for_each(|asker| asker.send(outcome.clone()));
         }));
     }
 
@@ -81,96 +99,112 @@ impl Terminal {
         self.apply_size();
         self.read_output(child, ctx);
         self.write_input(ctx);
-        let (keeper, id) = (self.state.block.services.keeper.clone(), self.state.block.id);
-        let exit = async move { keeper.wait(id, child.spawn).await };
-        ctx.spawn(exit.into_actor(self).map(move |exit, this, ctx| {
-            this.exited(child, exit.unwrap_or_else(|error| crash(error)), ctx);
-        }));
+        let exit = self.state.block.follow(child).into_actor(self);
+        ctx.spawn(exit.map(move |exit, this, ctx| this.exited(child, exit, ctx)));
     }
 
     fn exited(&mut self, child: Child, exit: Exit, ctx: &mut Context<Self>) {
         self.drain_output(ctx);
         self.pty = None;
-        self.state.input.clear();
-        self.state.has_draft = false;
+        self.forget_input();
         if self.state.ending == Some(Ending::Stop) {
             // Not recorded, so the next start treats it as it does a reboot.
             self.run().life = Life::Lost;
         } else {
             self.run().life = Life::Exited(child, exit);
             self.reset_modes(ctx);
+            if let Some(reason) = self.state.stop_reason.clone() {
+                self.note(&reason, ctx);
+                self.reason = Some(reason);
+            }
             self.wrap_up(ctx);
         }
-        if self.replacing.is_empty() {
+        if self.starting.is_empty() {
             self.observe(ctx);
             self.serve_viewers();
         }
         self.draining.drain(..).for_each(|asker| asker.send(()));
     }
 
-    /// Stores the exit, and only then lets the keeper forget it.
+    /// Starts the replacement, or closes the block, or stores the exit and lets the keeper forget it.
     fn wrap_up(&mut self, ctx: &mut Context<Self>) {
-        let Life::Exited(child, exit) = self.life() else { return };
-        let block = self.state.block.clone();
+        let (block, life) = (self.state.block.clone(), self.life());
+        let Life::Exited(child, exit) = life else { return };
         if self.state.ending.is_some() {
-            return self.refuse_replacing();
-        }
-        if !self.replacing.is_empty() {
+            return self.starting.drain(..).for_each(|asker| asker.send(Err(block.is_closing())));
+        } else if self.run().is_replacing {
+            self.starting.push(Deferred::later());
             self.note("restarted", ctx);
             return self.start(None, ctx);
         }
-        let closes = exit == Exit::Code(0) && block.spec().is_ok_and(|spec| spec.close_on_exit);
-        if closes && block.services.registry.tell(registry::Close(block.id)).is_ok() {
-            return;
-        }
         let batch = self.store_run();
         let stored = block.services.store.commit(batch);
-        let released = async move {
-            stored.await?;
-            Ok::<_, Error>(
-                block.services.keeper.order(Request::Release { block: block.id, spawn: child.spawn }).await?,
-            )
-        };
-        ctx.spawn(released.into_actor(self).map(|released, this, _| {
-            if let Err(error) = released {
-                tracing::warn!(actor = %this.state.block.id, "cannot record the exit: {error}");
-            }
-        }));
+        let close = block.spec().map(|spec| spec.close).ok().filter(|_| self.state.stop_reason.is_none());
+        match close.filter(|close| close.always || (close.on_success && exit == Exit::Code(0))) {
+            // The keeper goes on holding the exit, so a server that dies meanwhile comes here again.
+            Some(close) => drop(ctx.run_later(close.delay, move |this, ctx| {
+                if this.life() == life {
+                    ctx.spawn(
+                        block
+                            .services
+                            .registry
+                            .insist(registry::Close(block.id))
+                            .into_actor(this)
+                            .map(|_, _, _| ()),
+                    );
+                }
+            })),
+            None => drop(ctx.spawn(fut::wrap_future(async move {
+                if let Err(error) = stored.and_then(|()| block.release(Some(child))).await {
+                    tracing::warn!(actor = %block.id, "cannot record the exit: {error}");
+                }
+            }))),
+        }
     }
 
-    fn refuse_replacing(&mut self) {
-        let closing = Error::new(ErrorCode::Conflict, format!("{} is closing", self.state.block.label()));
-        self.replacing.drain(..).for_each(|asker| asker.send(Err(closing.clone())));
+    /// The intent is stored first, so that a server that dies meanwhile still starts the new one.
+    fn replace(&mut self, child: Child, ctx: &mut Context<Self>) {
+        self.run().is_replacing = true;
+        let batch = self.store_run();
+        ctx.spawn(self.state.block.services.store.commit(batch).into_actor(self).map(move |_, this, ctx| {
+            if this.life().running() == Some(child) {
+                this.state.block.end(reach_of_root(Some(child.pid)), ctx);
+            }
+        }));
     }
 }
 
 impl Handler<Resync> for Terminal {
-    type Result = Deferred<Result<(), Error>>;
+    type Result = Reply;
 
-    fn handle(&mut self, Resync { force, respawn_if_done }: Resync, ctx: &mut Context<Self>) -> Self::Result {
-        let block = self.state.block.clone();
-        let reply = Deferred::later();
-        match self.life() {
-            Life::Running(_) if !force && self.replacing.is_empty() => return Deferred::now(Ok(())),
-            Life::Exited(..) | Life::Lost if !force && !respawn_if_done => {
+    fn handle(&mut self, Resync { force, respawn_if_done, size }: Resync, ctx: &mut Context<Self>) -> Reply {
+        let (block, life) = (self.state.block.clone(), self.life());
+        self.state.is_new = false;
+        if self.state.ending.is_some() {
+            return Deferred::now(Err(block.is_closing()));
+        } else if let Some(Err(error)) = size.map(|size| self.resize(size, ctx)) {
+            return Deferred::now(Err(error));
+        }
+        match life {
+            _ if force || !self.starting.is_empty() => {}
+            Life::Running(_) => return Deferred::now(Ok(())),
+            Life::Exited(..) | Life::Lost if !respawn_if_done => {
                 return Deferred::now(Err(block.already_exited()));
             }
-            _ => self.replacing.push(reply.clone()),
-        }
-        match self.life() {
-            _ if self.state.ending.is_some() => self.refuse_replacing(),
-            Life::Running(_) if self.replacing.len() > 1 => {}
-            Life::Running(_) => {
-                // A program that could not be started again is not ended.
-                if let Err(error) = block.launch(None, None) {
-                    self.replacing.clear();
-                    return Deferred::now(Err(error));
-                }
-                let ended = async move { block.services.keeper.end(block.id, Reach::Root).await };
-                ctx.spawn(
-                    ended.into_actor(self).map(|ended, _, _| ended.unwrap_or_else(|error| crash(error))),
-                );
+            _ if block.spec().is_ok_and(|spec| !spec.start.unasked) => {
+                self.observe(ctx);
+                return Deferred::now(Ok(()));
             }
+            _ => {}
+        }
+        // A program that could not be started again is not ended.
+        if let Some(Err(error)) = life.running().map(|_| block.plan(None)) {
+            return Deferred::now(Err(error));
+        }
+        let reply = Deferred::later();
+        self.starting.push(reply.clone());
+        match life {
+            Life::Running(child) => self.replace(child, ctx),
             Life::NotStarted => self.start(None, ctx),
             Life::Exited(..) | Life::Lost => {
                 self.note("restarted", ctx);
@@ -178,6 +212,17 @@ impl Handler<Resync> for Terminal {
             }
         }
         reply
+    }
+}
+
+impl Handler<Stop> for Terminal {
+    type Result = ();
+
+    fn handle(&mut self, Stop { spawn_ms, reason }: Stop, ctx: &mut Context<Self>) {
+        if self.life().running().is_some_and(|child| child.spawn_ms == spawn_ms) && !self.run().is_replacing {
+            self.state.stop_reason = Some(reason);
+            self.state.block.end(Reach::Tree, ctx);
+        }
     }
 }
 
@@ -196,11 +241,6 @@ impl Handler<Drain> for Terminal {
     type Result = Deferred<()>;
 
     fn handle(&mut self, _: Drain, _: &mut Context<Self>) -> Deferred<()> {
-        if self.pty.is_none() {
-            return Deferred::now(());
-        }
-        let reply = Deferred::later();
-        self.draining.push(reply.clone());
-        reply
+        if self.pty.is_none() { Deferred::now(()) } else { Deferred::parked_in(&mut self.draining) }
     }
 }

@@ -1,7 +1,7 @@
 //! Messages to a terminal. One is typed only into a program that is there to read it: never at a
 //! shell's prompt, into a draft, or where a shell would get what is left over.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use actix::prelude::*;
 use troupe_protocol::text::printable;
@@ -35,16 +35,21 @@ enum Verdict {
     Fail(&'static str),
 }
 
-fn judge(foreground: Option<Foreground>, has_draft: bool, text: &str) -> Verdict {
+/// `takes_pastes`: it has asked for pasted text to be marked, and is no full-screen program.
+fn judge(foreground: Option<Foreground>, has_draft: bool, takes_pastes: bool, text: &str) -> Verdict {
     let Program { line_mode, echoes, is_reading, has_shell_behind } = match foreground {
         None => return Verdict::Hold("its program is not running"),
-        Some(Foreground::Prompt | Foreground::Shell) => return Verdict::Hold("a shell is in its foreground"),
+        Some(Foreground::Prompt { .. } | Foreground::Shell) => {
+            return Verdict::Hold("a shell is in its foreground");
+        }
         Some(Foreground::Relay) => return Verdict::Hold("its foreground program may be showing a shell"),
         Some(Foreground::Agent) => return Verdict::Hold("an agent's own interface is in its foreground"),
         Some(Foreground::Program(program)) => program,
     };
     if has_draft {
         Verdict::Hold("someone has typed a line there and not sent it")
+    } else if !line_mode && has_shell_behind && !takes_pastes {
+        Verdict::Hold("its foreground program would take the text for keys")
     } else if !line_mode {
         Verdict::Type
     } else if !echoes {
@@ -102,7 +107,16 @@ impl Terminal {
             .filter(|_| !self.postman.is_reporting && self.state.ending.is_none())?;
         let text = printable(&render(&letter, letter.header.attempted));
         let foreground = self.foreground();
-        match judge(foreground, self.state.has_draft, &text) {
+        let is_raw = matches!(foreground, Some(Foreground::Program(Program { line_mode: false, .. })));
+        let takes_pastes = is_raw
+            && self.pane.bracketed_paste().unwrap_or(false)
+            && !self.pane.is_alternate().unwrap_or(true);
+        let is_leased = self.state.lease.agent_holds_for(Instant::now()).is_some();
+        match if is_leased {
+            Verdict::Hold("an agent is typing there")
+        } else {
+            judge(foreground, self.state.has_draft, takes_pastes, &text)
+        } {
             Verdict::Type => return Some((letter, text)),
             Verdict::Fail(reason) => self.finish(letter, Progress::Failed(reason.to_owned()), ctx),
             Verdict::Hold(reason) => {
@@ -159,7 +173,7 @@ mod tests {
         Program { line_mode: true, echoes: true, is_reading: true, has_shell_behind: true };
 
     fn verdict(program: Program, text: &str) -> Verdict {
-        judge(Some(Foreground::Program(program)), false, text)
+        judge(Some(Foreground::Program(program)), false, false, text)
     }
 
     #[test]
@@ -167,17 +181,19 @@ mod tests {
         assert_eq!(verdict(READER, "one line"), Verdict::Type);
         assert!(matches!(verdict(READER, "two\nlines"), Verdict::Fail(_)));
         assert!(matches!(verdict(Program { is_reading: false, ..READER }, "x"), Verdict::Hold(_)));
-        for shell in [Foreground::Prompt, Foreground::Shell, Foreground::Relay] {
-            assert!(matches!(judge(Some(shell), false, "x"), Verdict::Hold(_)));
+        for shell in [Foreground::Prompt { is_waiting: true }, Foreground::Shell, Foreground::Relay] {
+            assert!(matches!(judge(Some(shell), false, true, "x"), Verdict::Hold(_)));
         }
     }
 
     #[test]
     fn nothing_is_typed_into_a_draft_or_a_password_prompt_or_cut_short() {
-        assert!(matches!(judge(Some(Foreground::Program(READER)), true, "x"), Verdict::Hold(_)));
+        assert!(matches!(judge(Some(Foreground::Program(READER)), true, true, "x"), Verdict::Hold(_)));
         assert!(matches!(verdict(Program { echoes: false, ..READER }, "x"), Verdict::Hold(_)));
         let long = "x".repeat(LINE_MODE_BYTES + 1);
         assert!(matches!(verdict(READER, &long), Verdict::Fail(_)));
-        assert_eq!(verdict(Program { line_mode: false, echoes: false, ..READER }, &long), Verdict::Type);
+        let raw = Program { line_mode: false, echoes: false, ..READER };
+        assert!(matches!(verdict(raw, "q"), Verdict::Hold(_)));
+        assert_eq!(judge(Some(Foreground::Program(raw)), false, true, &long), Verdict::Type);
     }
 }

@@ -5,10 +5,13 @@
 
 mod foreground;
 mod input;
+mod lease;
 mod lifecycle;
 mod mail;
+mod order;
 mod output;
 pub mod pane;
+mod viewers;
 
 use std::collections::VecDeque;
 use std::io;
@@ -27,26 +30,35 @@ use super::{BlockCore, Ending};
 use crate::kernel::{Deferred, Kept, Supervised};
 use crate::process::Process;
 use crate::store::{Batch, Table};
-use foreground::Foreground;
-pub(crate) use input::{Input, parse_signal};
-pub(crate) use output::{Cursor, Follow, Item, ReadText};
+pub(crate) use foreground::reach_of_root;
+use foreground::{Foreground, is_interactive_shell};
+pub(crate) use input::{Input, Release, parse_signal};
+pub(crate) use lease::Typist;
 use pane::Pane;
+pub(crate) use viewers::{AwaitChange, Cursor, Follow, Item, Place, ReadSince, ReadText};
 
 pub(crate) const RUNS: Table<Run> = Table::new("terminal-run");
 
 /// How long after output the foreground is looked at: a shell has started its command by then.
-const SETTLE: Duration = Duration::from_millis(50);
+const SETTLE: Duration = Duration::from_millis(25);
+
+/// Looks without output grow twice as far apart each time, up to this.
+const LAST_LOOK: Duration = Duration::from_secs(30);
 
 /// How long a terminal must be quiet before its pane gives its memory back.
 const REST_AFTER: Duration = Duration::from_secs(1);
 
+const DRAFT_FILE: &str = "has_draft";
+
 /// What the keeper cannot tell after a reboot.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Run {
-    /// Stored only as `NotStarted` or `Exited`; a stop leaves the former.
+    /// A running process is stored as `Lost`, which it is if the keeper no longer has it.
     life: Life,
     /// Where a shell last was.
     cwd: Option<PathBuf>,
+    /// The process is being ended so that another can start.
+    is_replacing: bool,
 }
 
 pub(crate) struct State {
@@ -58,13 +70,28 @@ pub(crate) struct State {
     run: Option<Run>,
     /// Accepted, and not yet taken by the program.
     input: VecDeque<u8>,
-    /// Someone has typed since the last Enter.
+    /// Someone has typed since the last Enter. A file says so to the next server.
     has_draft: bool,
+    lease: lease::Lease,
+    /// Why the watchdog is ending the process, or did.
+    stop_reason: Option<String>,
+    /// In all of its output since the server started.
+    newlines: u64,
 }
 
 impl State {
     pub fn new(block: Arc<BlockCore>, is_new: bool) -> Self {
-        Self { block, is_new, ending: None, run: None, input: VecDeque::new(), has_draft: false }
+        Self {
+            block,
+            is_new,
+            ending: None,
+            run: None,
+            input: VecDeque::new(),
+            has_draft: false,
+            lease: lease::Lease::default(),
+            stop_reason: None,
+            newlines: 0,
+        }
     }
 }
 
@@ -74,13 +101,20 @@ pub(crate) struct Terminal {
     pty: Option<AsyncFd<OwnedFd>>,
     /// Why the status is what it is.
     reason: Option<String>,
-    viewers: output::Viewers,
+    viewers: viewers::Viewers,
+    order: order::Order<(Input, input::Reply)>,
+    lease_timer: Option<SpawnHandle>,
     postman: mail::Postman,
-    /// Those who asked for a new process, while the old one ends.
-    replacing: Vec<Deferred<Result<(), Error>>>,
+    /// Those who asked for a new process.
+    starting: Vec<Deferred<Result<(), Error>>>,
     draining: Vec<Deferred<()>>,
     is_writing: bool,
-    settling: Option<SpawnHandle>,
+    next_look: Option<SpawnHandle>,
+    /// The wait before that look.
+    pause: Duration,
+    was_at_prompt: bool,
+    /// Its state while its process runs.
+    shown: BlockState,
     /// Enter was typed at the prompt, and the shell has not shown that it saw it.
     is_awaiting_echo: bool,
     /// When the pane was last used, while it is awake.
@@ -98,8 +132,8 @@ impl Terminal {
 
     fn store_run(&mut self) -> Batch {
         let (id, run) = (self.state.block.id, self.run());
-        let life = if matches!(run.life, Life::Exited(..)) { run.life } else { Life::NotStarted };
-        Batch::default().put(RUNS, id, &Run { life, cwd: run.cwd.clone() })
+        let life = run.life.running().map_or(run.life, |_| Life::Lost);
+        Batch::default().put(RUNS, id, &Run { life, cwd: run.cwd.clone(), ..*run })
     }
 
     fn foreground(&self) -> Option<Foreground> {
@@ -107,12 +141,17 @@ impl Terminal {
         Some(Foreground::of(self.pty.as_ref()?.get_ref(), Process(self.life().running()?.pid), agents))
     }
 
-    fn show_status(&self, running: BlockState) {
+    fn show_status(&mut self, running: BlockState) {
+        self.shown = running;
         let life = self.life();
         self.state.block.update_status(|status| {
             life.show(status);
             status.reason.clone_from(&self.reason);
+            status.termsize = Some(self.pane.size());
             status.state = match life {
+                Life::NotStarted if self.state.block.spec().is_ok_and(|spec| !spec.start.unasked) => {
+                    BlockState::Asleep
+                }
                 Life::NotStarted => BlockState::Starting,
                 Life::Running(_) => running,
                 Life::Exited(..) | Life::Lost => BlockState::Exited,
@@ -122,24 +161,42 @@ impl Terminal {
 
     /// Works out the state from what is in the foreground.
     fn observe(&mut self, ctx: &mut Context<Self>) {
-        let state = self.foreground().map_or(BlockState::Unknown, Foreground::state);
-        self.show_status(if self.is_awaiting_echo { BlockState::Working } else { state });
+        let foreground = self.foreground();
+        // A shell with a typed command in hand passes through its prompt, so one look is not enough.
+        let was_at_prompt = std::mem::replace(
+            &mut self.was_at_prompt,
+            foreground == Some(Foreground::Prompt { is_waiting: true }),
+        );
+        let is_unsure = self.is_awaiting_echo || !(was_at_prompt && self.was_at_prompt);
+        let state = match foreground.map_or(BlockState::Unknown, Foreground::state) {
+            BlockState::Idle if is_unsure && self.shown == BlockState::Working => BlockState::Working,
+            state => state,
+        };
+        self.show_status(state);
         self.deliver_mail(ctx);
+        // A command can end, and a prompt begin, with no output. So a busy shell gets a few more looks.
+        self.pause = if self.was_at_prompt && !was_at_prompt { SETTLE } else { self.pause * 2 };
+        let has_shell = self.life().running().is_some_and(|child| is_interactive_shell(Process(child.pid)));
+        if state != BlockState::Idle && (has_shell || self.was_at_prompt) && self.pause < LAST_LOOK {
+            self.look_after(self.pause, ctx);
+        }
     }
 
-    /// Observes soon. No timer runs in a terminal where nothing happens.
+    /// Observes soon after output. No timer runs in a terminal where nothing happens.
     fn settle(&mut self, ctx: &mut Context<Self>) {
         // The echo of an Enter starts the wait afresh, as the shell is still at its prompt then.
-        let is_echo = std::mem::take(&mut self.is_awaiting_echo);
-        if let Some(timer) = self.settling.take_if(|_| is_echo) {
-            ctx.cancel_future(timer);
+        if std::mem::take(&mut self.is_awaiting_echo) || self.next_look.is_none() || self.pause > SETTLE * 2 {
+            self.pause = SETTLE;
+            self.look_after(SETTLE, ctx);
         }
-        self.settling.get_or_insert_with(|| {
-            ctx.run_later(SETTLE, |this, ctx| {
-                this.settling = None;
-                this.observe(ctx);
-            })
+    }
+
+    fn look_after(&mut self, pause: Duration, ctx: &mut Context<Self>) {
+        let look = ctx.run_later(pause, |this, ctx| {
+            this.next_look = None;
+            this.observe(ctx);
         });
+        self.next_look.replace(look).map(|earlier| ctx.cancel_future(earlier));
     }
 
     /// Notes that the pane is awake, so that it is put to rest later.
@@ -183,6 +240,7 @@ impl Supervised for Terminal {
 
     fn incarnate(mut state: Kept<Self>) -> Result<Self, Error> {
         if state.run.is_none() {
+            state.has_draft = state.block.dir().join(DRAFT_FILE).exists();
             state.run = Some(state.block.services.store.get(RUNS, state.block.id)?.unwrap_or_default());
         }
         let pane = Pane::open(&state.block.dir(), state.block.record().first_size).map_err(disk_error)?;
@@ -191,12 +249,17 @@ impl Supervised for Terminal {
             pane,
             pty: None,
             reason: None,
-            viewers: output::Viewers::default(),
+            viewers: viewers::Viewers::default(),
+            order: order::Order::default(),
+            lease_timer: None,
             postman: mail::Postman::default(),
-            replacing: Vec::new(),
+            starting: Vec::new(),
             draining: Vec::new(),
             is_writing: false,
-            settling: None,
+            next_look: None,
+            pause: SETTLE,
+            was_at_prompt: false,
+            shown: BlockState::Unknown,
             is_awaiting_echo: false,
             active: None,
         })

@@ -1,4 +1,4 @@
-//! A terminal's output: from the PTY into the pane, and from the pane to those who follow it.
+//! A terminal's output, from the PTY into the pane.
 
 use std::io;
 use std::mem::MaybeUninit;
@@ -6,46 +6,19 @@ use std::os::fd::OwnedFd;
 use std::task::{self, Poll, ready};
 
 use actix::prelude::*;
-use bytes::Bytes;
 use rustix::io::Errno;
-use troupe_protocol::keeper::{Child, Exit};
+use troupe_protocol::keeper::Child;
 use troupe_protocol::text::printable;
-use troupe_protocol::{AttachNotice, Error, Screen, TermSize};
 
 use super::pane::Appended;
 use super::{Terminal, disk_error};
-use crate::block::core::Life;
-use crate::kernel::{Deferred, drive, yield_turn};
+use crate::kernel::{drive, yield_turn};
 
 /// What one terminal reads, or sends to one client, before the others on its thread get a turn.
-const CHUNK_BYTES: usize = 64 << 10;
+pub(super) const CHUNK_BYTES: usize = 64 << 10;
 
 /// What is read after the exit. A descendant that keeps writing cannot hold the exit back.
 const DRAIN_CHUNKS: usize = 16;
-
-/// How far a client has got. The terminal keeps nothing else about it.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Cursor {
-    /// None until the screen has been painted.
-    offset: Option<u64>,
-    size: Option<TermSize>,
-    knows_of_exit: bool,
-}
-
-pub(crate) enum Item {
-    Bytes(Bytes),
-    Notice(AttachNotice),
-}
-
-type Next = Result<(Item, Cursor), Error>;
-
-#[derive(Default)]
-pub(super) struct Viewers {
-    /// Those who have everything so far.
-    waiting: Vec<(Cursor, Deferred<Next>)>,
-    /// The log's end at the last resize. What comes before it was written for another size.
-    pub resized_at: u64,
-}
 
 enum Flow {
     More,
@@ -114,7 +87,7 @@ impl Terminal {
         self.pass_on(appended, ctx);
     }
 
-    fn show(&mut self, bytes: &[u8], ctx: &mut Context<Self>) {
+    pub(super) fn show(&mut self, bytes: &[u8], ctx: &mut Context<Self>) {
         if !bytes.is_empty() {
             let appended = self.pane.append(bytes);
             self.pass_on(appended, ctx);
@@ -124,12 +97,10 @@ impl Terminal {
     fn pass_on(&mut self, appended: io::Result<Appended>, ctx: &mut Context<Self>) {
         match appended {
             Ok(Appended { shown, replies }) => {
-                let end = self.pane.end();
                 if !shown.is_empty() {
-                    for (cursor, viewer) in self.viewers.waiting.drain(..) {
-                        let cursor = Cursor { offset: Some(end), knows_of_exit: false, ..cursor };
-                        viewer.send(Ok((Item::Bytes(shown.clone()), cursor)));
-                    }
+                    self.viewers.pass_on(&shown, self.pane.end());
+                    self.state.newlines += memchr::memchr_iter(b'\n', &shown).count() as u64;
+                    self.state.block.touch();
                 }
                 if !replies.is_empty() {
                     // A program that asks and never reads the answers loses them.
@@ -141,78 +112,5 @@ impl Terminal {
         }
         self.touch(ctx);
         self.settle(ctx);
-    }
-
-    /// Tells waiting viewers of a change that is not output.
-    pub(super) fn serve_viewers(&mut self) {
-        for (cursor, viewer) in std::mem::take(&mut self.viewers.waiting) {
-            self.serve(cursor, viewer);
-        }
-    }
-
-    fn serve(&mut self, cursor: Cursor, viewer: Deferred<Next>) {
-        match self.next_for(cursor).map_err(disk_error).transpose() {
-            Some(next) => viewer.send(next),
-            None => self.viewers.waiting.push((cursor, viewer)),
-        }
-    }
-
-    fn next_for(&mut self, cursor: Cursor) -> io::Result<Option<(Item, Cursor)>> {
-        let (size, end) = (self.pane.size(), self.pane.end());
-        let is_resized = cursor.size != Some(size);
-        let until = if is_resized { self.viewers.resized_at } else { end };
-        let at = |offset: u64| Cursor { offset: Some(offset), knows_of_exit: false, ..cursor };
-        if let Some(offset) = cursor.offset.filter(|offset| *offset < until) {
-            return match self.pane.read_log(offset, CHUNK_BYTES.min((until - offset) as usize))? {
-                Some(bytes) => Ok(Some((Item::Bytes(bytes.clone()), at(offset + bytes.len() as u64)))),
-                None => self.next_for(Cursor { offset: None, ..cursor }),
-            };
-        }
-        let exit =
-            |code| (Item::Notice(AttachNotice::Exit { code }), Cursor { knows_of_exit: true, ..cursor });
-        Ok(match self.life() {
-            _ if is_resized => {
-                Some((Item::Notice(AttachNotice::Resize(size)), Cursor { size: Some(size), ..cursor }))
-            }
-            _ if cursor.offset.is_none() => Some((Item::Bytes(self.pane.snapshot()?.into()), at(end))),
-            _ if cursor.knows_of_exit || !self.replacing.is_empty() => None,
-            Life::Exited(_, status) => Some(exit(Some(Exit::code(status)))),
-            Life::Lost => Some(exit(None)),
-            Life::NotStarted | Life::Running(_) => None,
-        })
-    }
-}
-
-/// What comes after a cursor. Waits until there is something.
-#[derive(Clone, Message)]
-#[rtype(result = "Next")]
-pub(crate) struct Follow(pub Cursor);
-
-impl Handler<Follow> for Terminal {
-    type Result = Deferred<Next>;
-
-    fn handle(&mut self, Follow(cursor): Follow, ctx: &mut Context<Self>) -> Self::Result {
-        let viewer = Deferred::later();
-        self.viewers.waiting.retain(|(_, viewer)| !viewer.is_abandoned());
-        self.serve(cursor, viewer.clone());
-        self.touch(ctx);
-        viewer
-    }
-}
-
-/// The screen, or that many of the last lines.
-#[derive(Clone, Message)]
-#[rtype(result = "Result<Screen, Error>")]
-pub(crate) struct ReadText(pub Option<usize>);
-
-impl Handler<ReadText> for Terminal {
-    type Result = Result<Screen, Error>;
-
-    fn handle(&mut self, ReadText(lines): ReadText, ctx: &mut Context<Self>) -> Self::Result {
-        self.touch(ctx);
-        Ok(Screen {
-            text: self.pane.text(lines, false).map_err(disk_error)?,
-            termsize: Some(self.pane.size()),
-        })
     }
 }

@@ -61,11 +61,14 @@ struct OpenAsk {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Conversation {
     /// The `seq` of the last message taken.
     pub taken: u64,
     /// Messages up to this one went to a process that never read them, so they are no repeats.
     unread_up_to: u64,
+    /// Messages up to this one are in the transcript.
+    shown_up_to: u64,
     in_flight: Vec<InFlight>,
     asks: Vec<OpenAsk>,
     in_turn: bool,
@@ -73,6 +76,8 @@ pub(super) struct Conversation {
     session: Option<String>,
     gives_receipts: bool,
     resume_rejected: bool,
+    /// Since a turn last began. A second means that starting afresh does not help.
+    rejections: u32,
     frames: u64,
     pub outbox: VecDeque<Effect>,
     #[serde(skip)]
@@ -80,14 +85,20 @@ pub(super) struct Conversation {
 }
 
 impl Conversation {
+    /// For when what was saved is unreadable. The keeper drops frames with a number that it has seen.
+    pub fn after_loss(now_ms: u64) -> Self {
+        let mut fresh = Self { frames: now_ms * 1_000, ..Self::default() };
+        fresh.note("this agent's checkpoint was unreadable; a message may be delivered again");
+        fresh
+    }
+
     pub fn is_busy(&self) -> bool {
         self.in_turn || !self.in_flight.is_empty()
     }
 
-    /// For a running process. `blocked` needs a call that a person can already see.
-    pub fn state(&self, has_mail: bool, has_listed_call: bool) -> (BlockState, Option<String>) {
+    /// For a running process. It is shown as `blocked` once a person can see its call.
+    pub fn state(&self, has_mail: bool) -> (BlockState, Option<String>) {
         match &self.retrying {
-            _ if has_listed_call => (BlockState::Blocked, None),
             Some(reason) => (BlockState::Limited, Some(reason.clone())),
             None if has_mail || self.is_busy() => (BlockState::Working, None),
             None => (BlockState::Idle, None),
@@ -117,9 +128,7 @@ impl Conversation {
         let (header, request_id, id) = (&letter.header, letter.id().clone(), Uuid::new_v4());
         let is_retry = header.seq <= self.unread_up_to;
         let is_repeat = header.receipt.state != MessageState::Held && !is_retry;
-        if !is_retry {
-            self.show_message(letter);
-        }
+        self.show_message(letter);
         self.taken = header.seq;
         self.write(claude::prompt(id, &envelope::render(letter, is_repeat)));
         self.outbox.push_back(Effect::Report(request_id.clone(), Progress::Delivered));
@@ -159,7 +168,7 @@ impl Conversation {
     fn hear(&mut self, signal: Signal, block: BlockId, now_ms: u64) {
         match signal {
             Signal::TurnBegan { session } => {
-                self.in_turn = true;
+                (self.in_turn, self.rejections) = (true, 0);
                 if session.is_some() && session != self.session {
                     self.remember(session);
                 }
@@ -190,8 +199,9 @@ impl Conversation {
             }
             Signal::Withdraws(id) => self.withdraw(|open| open.ask.id == id),
             Signal::Retries(reason) => self.retrying = Some(reason),
+            Signal::ResumeRejected if self.rejections > 0 => {}
             Signal::ResumeRejected => {
-                self.resume_rejected = true;
+                (self.resume_rejected, self.rejections) = (true, 1);
                 self.remember(None);
                 self.note("the earlier conversation was not found, so a new one begins");
             }
@@ -287,6 +297,10 @@ impl Conversation {
     }
 
     fn show_message(&mut self, letter: &Letter) {
+        if letter.header.seq <= self.shown_up_to {
+            return;
+        }
+        self.shown_up_to = letter.header.seq;
         let (request_id, from) = (letter.id().clone(), letter.header.receipt.from.clone());
         self.shown.push(Shown::Entry(EntryBody::User { request_id, from, text: letter.body.to_string() }));
     }

@@ -31,11 +31,11 @@ fn endings(conversation: &mut Conversation) -> Vec<String> {
 }
 
 fn last_frame(conversation: &Conversation) -> &str {
-    let frames = conversation.outbox.iter().filter_map(|effect| match effect {
+    let mut frames = conversation.outbox.iter().filter_map(|effect| match effect {
         Effect::Write { frame, .. } => Some(frame.as_str()),
         _ => None,
     });
-    frames.last().unwrap()
+    frames.next_back().unwrap()
 }
 
 #[test]
@@ -45,7 +45,7 @@ fn a_result_answers_only_the_messages_whose_turn_it_was() {
     begin(&mut conversation, first);
     hear(&mut conversation, json!({"type": "result", "result": "one"}));
     assert_eq!(endings(&mut conversation), ["m1 answered one"]);
-    assert_eq!(conversation.state(false, false).0, BlockState::Working);
+    assert_eq!(conversation.state(false).0, BlockState::Working);
 
     // A turn that the agent begins by itself answers nobody.
     hear(&mut conversation, json!({"type": "system", "subtype": "init"}));
@@ -62,7 +62,7 @@ fn a_cli_that_gives_no_receipts_answers_in_order() {
         hear(&mut conversation, json!({"type": "result", "result": text}));
     }
     assert_eq!(endings(&mut conversation), ["m1 answered one", "m2 answered two"]);
-    assert_eq!(conversation.state(false, false).0, BlockState::Idle);
+    assert_eq!(conversation.state(false).0, BlockState::Idle);
 }
 
 #[test]

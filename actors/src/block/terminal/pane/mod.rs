@@ -35,6 +35,8 @@ use self::log::Log;
 const SNAPSHOT_LINES: usize = 1_000;
 /// Bounds a snapshot whose lines are very long.
 const SNAPSHOT_BYTES: usize = 1 << 20;
+/// Half of what the log keeps.
+const RESUME_BYTES: u64 = 4 << 20;
 /// Bounds the time that one `text` call takes.
 const MOST_TEXT_LINES: usize = 50_000;
 /// History that `text` reads for each line asked, and at least, so that an endless line costs little.
@@ -110,6 +112,16 @@ impl Pane {
         Ok(self.screen()?.snapshot(&history.text))
     }
 
+    /// A snapshot with no history, for a client that has it already.
+    pub fn repaint(&mut self) -> io::Result<Vec<u8>> {
+        Ok(self.screen()?.snapshot(&[]))
+    }
+
+    /// Where a reader that has fallen off the log goes on: far enough ahead not to fall off again at once.
+    pub fn resume_at(&self) -> u64 {
+        self.end().saturating_sub(RESUME_BYTES)
+    }
+
     /// The visible screen, or the last `lines` lines of history, primary screen and alternate screen.
     /// Wrapped lines are joined and trailing blanks trimmed; there is no final newline.
     pub fn text(&mut self, lines: Option<usize>, ansi: bool) -> io::Result<String> {
@@ -129,6 +141,10 @@ impl Pane {
 
     pub fn bracketed_paste(&mut self) -> io::Result<bool> {
         Ok(self.screen()?.modes().is_set(screen::BRACKETED_PASTE))
+    }
+
+    pub fn is_alternate(&mut self) -> io::Result<bool> {
+        Ok(self.screen()?.is_alternate())
     }
 
     pub fn application_cursor(&mut self) -> io::Result<bool> {

@@ -37,6 +37,10 @@ pub struct Screen {
 }
 
 impl Screen {
+    pub fn is_alternate(&self) -> bool {
+        self.parked.is_some()
+    }
+
     pub fn new(size: TermSize) -> Self {
         let active = Buffer::primary(usize::from(size.rows), usize::from(size.cols).max(LEAST_COLS));
         Self { active, parked: None, modes: Modes::default(), just_printed: false }

@@ -1,0 +1,71 @@
+//! What either kind of block asks of the keeper. A keeper that cannot be reached crashes the actor,
+//! which then tries again.
+
+use actix::prelude::*;
+use troupe_protocol::keeper::{Child, Exit, Launch, Reach, Request};
+use troupe_protocol::{Error, ErrorCode, Meta, meta};
+
+use super::BlockCore;
+use crate::kernel::crash;
+use crate::process::Adopted;
+use crate::{registry, watchdog};
+
+impl BlockCore {
+    pub(super) fn adopt<const FDS: usize>(&self) -> impl Future<Output = Option<Adopted<FDS>>> + use<FDS> {
+        let (keeper, id) = (self.services.keeper.clone(), self.id);
+        async move { keeper.adopt(id).await.unwrap_or_else(|error| crash(error)) }
+    }
+
+    pub(super) fn spawn<const FDS: usize>(
+        &self,
+        launch: Result<Launch, Error>,
+    ) -> impl Future<Output = Result<Adopted<FDS>, Error>> + use<FDS> {
+        let keeper = self.services.keeper.clone();
+        async move { Ok(keeper.spawn(launch?).await?) }
+    }
+
+    /// Does what follows a start, or the taking back of a process, and waits for its exit.
+    pub(super) fn follow(&self, child: Child) -> impl Future<Output = Exit> + use<> {
+        let services = self.services.clone();
+        self.touch();
+        if let Ok(spec) = self.spec() {
+            if spec.start.once {
+                let meta = Meta::from_iter(
+                    [meta::CMD_RUN_ONCE, meta::CMD_RUN_ON_START].map(|key| (key.to_owned(), false.into())),
+                );
+                drop(services.registry.tell(registry::Update { meta, ..registry::Update::of(self.id) }));
+            }
+            if spec.limits.is_set() {
+                drop(services.watchdog.tell(watchdog::Review));
+            }
+        }
+        let id = self.id;
+        async move { services.keeper.wait(id, child.spawn).await.unwrap_or_else(|error| crash(error)) }
+    }
+
+    /// Begins to end its processes. The actor hears of it as it does of any exit.
+    pub(super) fn end<A: Actor<Context = Context<A>>>(&self, reach: Reach, ctx: &mut Context<A>) {
+        let (keeper, id) = (self.services.keeper.clone(), self.id);
+        ctx.spawn(fut::wrap_future(async move {
+            _ = keeper.end(id, reach).await.unwrap_or_else(|error| crash(error))
+        }));
+    }
+
+    /// None releases whichever child has exited.
+    pub fn release(&self, child: Option<Child>) -> impl Future<Output = Result<(), Error>> + use<> {
+        let keeper = self.services.keeper.clone();
+        let release = Request::Release { block: self.id, spawn: child.map(|child| child.spawn) };
+        async move { Ok(keeper.order(release).await?) }
+    }
+
+    pub fn already_exited(&self) -> Error {
+        Error::new(
+            ErrorCode::AlreadyExited,
+            format!("{} has exited; `troupe restart` runs it again", self.label()),
+        )
+    }
+
+    pub fn is_closing(&self) -> Error {
+        Error::new(ErrorCode::Conflict, format!("{} is closing", self.label()))
+    }
+}

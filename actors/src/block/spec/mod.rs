@@ -1,0 +1,253 @@
+//! A block's meta, parsed. Nothing past this file reads a meta key.
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use troupe_protocol::{BlockId, Controller, Error, ErrorCode, Meta, Name, Policy, limits, meta};
+
+use super::shell::InitScripts;
+use crate::{Provider, Settings, TimeLimits};
+
+/// The provider of an agent whose meta names none.
+const DEFAULT_PROVIDER: &str = "claude";
+
+/// Variables of a block's own `cmd:env` that name it, in order.
+const NAMING_VARIABLES: [&str; 2] = ["AGENTMUX_AGENT_ID", "WAVEMUX_AGENT_ID"];
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum SpecError {
+    #[error("meta {key:?} is not valid: {problem}")]
+    Value { key: &'static str, problem: String },
+    #[error("meta needs \"controller\" (shell or cmd), \"agent:provider\" or \"url\"")]
+    Empty,
+    #[error("there is no provider {name:?}; the config has {known}")]
+    Provider { name: String, known: String },
+    #[error("meta is over the limit of {} KiB", limits::META_BYTES >> 10)]
+    TooLarge,
+}
+
+impl From<SpecError> for Error {
+    fn from(error: SpecError) -> Self {
+        let code =
+            if matches!(error, SpecError::TooLarge) { ErrorCode::TooLarge } else { ErrorCode::Invalid };
+        Self::new(code, error.to_string())
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Spec {
+    /// None for a block that only shows its URL.
+    pub controller: Option<Controller>,
+    pub url: Option<String>,
+    /// For a terminal, None means an interactive shell; for an agent, the provider's command.
+    pub command: Option<String>,
+    pub args: Vec<String>,
+    /// Whether the command is shell syntax. None leaves that to how it looks.
+    pub is_shell_syntax: Option<bool>,
+    pub cwd: Option<PathBuf>,
+    /// None removes a variable.
+    pub env: BTreeMap<String, Option<String>>,
+    pub has_token: bool,
+    /// The name that its environment gives it.
+    pub name: Option<Name>,
+    pub shell: Option<String>,
+    pub shell_options: Vec<String>,
+    pub init: InitScripts,
+    pub start: Start,
+    pub close: CloseOnExit,
+    pub limits: TimeLimits,
+    pub policy: Policy,
+    pub drawer: Option<BlockId>,
+    pub agent: Option<AgentSpec>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Start {
+    /// Otherwise only a forced resync starts it.
+    pub unasked: bool,
+    pub once: bool,
+    pub clears: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct CloseOnExit {
+    pub on_success: bool,
+    pub always: bool,
+    pub delay: Duration,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct AgentSpec {
+    pub provider_name: String,
+    pub provider: Provider,
+    pub model: Option<String>,
+    pub session: Option<String>,
+}
+
+impl Spec {
+    pub fn parse(meta: &Meta, settings: &Settings) -> Result<Self, SpecError> {
+        if serde_json::to_vec(meta).is_ok_and(|json| json.len() > limits::META_BYTES) {
+            return Err(SpecError::TooLarge);
+        }
+        let keys = Keys(meta);
+        if let Some(elsewhere) = keys.text(meta::CONNECTION)?.filter(|place| place != "local") {
+            return Err(invalid(meta::CONNECTION, format!("only \"local\" is supported, not {elsewhere:?}")));
+        }
+        let controller =
+            keys.text(meta::CONTROLLER)?.map(|_| keys.value(meta::CONTROLLER)).transpose()?.flatten();
+        let provider_name = match controller {
+            Some(Controller::Shell | Controller::Cmd) => None,
+            Some(_) => keys.text(meta::AGENT_PROVIDER)?.or(Some(DEFAULT_PROVIDER.to_owned())),
+            None => keys.text(meta::AGENT_PROVIDER)?,
+        };
+        let agent = provider_name.map(|name| AgentSpec::parse(keys, name, settings)).transpose()?;
+        let controller = controller.or(agent.as_ref().map(|agent| agent.provider.controller));
+        let (url, env) = (keys.url()?, keys.environment()?);
+        if controller.is_none() && url.is_none() {
+            return Err(SpecError::Empty);
+        }
+        let name =
+            NAMING_VARIABLES.iter().find_map(|name| env.get(*name)?.as_ref().filter(|name| !name.is_empty()));
+        // The config's limits are for agents. A terminal has only those of its own meta.
+        let limits = if agent.is_some() { settings.limits } else { TimeLimits::default() };
+        Ok(Self {
+            controller,
+            url,
+            command: keys.text(meta::CMD)?,
+            args: keys.value(meta::CMD_ARGS)?.unwrap_or_default(),
+            is_shell_syntax: keys.value(meta::CMD_SHELL)?,
+            cwd: keys.text(meta::CMD_CWD)?.map(PathBuf::from),
+            name: name
+                .map(|name| name.parse().map_err(|error: Error| invalid(meta::CMD_ENV, error)))
+                .transpose()?,
+            env,
+            has_token: keys.value(meta::CMD_TOKEN)?.unwrap_or(true),
+            shell: keys.text(meta::SHELL_PATH)?.or_else(|| settings.shell.clone()),
+            shell_options: keys.value(meta::SHELL_OPTIONS)?.unwrap_or_else(|| settings.shell_options.clone()),
+            init: InitScripts {
+                any: keys.text(meta::CMD_INIT_SCRIPT)?,
+                bash: keys.text(meta::CMD_INIT_SCRIPT_BASH)?,
+                zsh: keys.text(meta::CMD_INIT_SCRIPT_ZSH)?,
+                fish: keys.text(meta::CMD_INIT_SCRIPT_FISH)?,
+                pwsh: keys.text(meta::CMD_INIT_SCRIPT_PWSH)?,
+            },
+            start: Start {
+                unasked: keys.value(meta::CMD_RUN_ON_START)?.unwrap_or(true),
+                once: keys.value(meta::CMD_RUN_ONCE)?.unwrap_or(false),
+                clears: keys.value(meta::CMD_CLEAR_ON_START)?.unwrap_or(false),
+            },
+            close: CloseOnExit {
+                on_success: keys
+                    .value(meta::CMD_CLOSE_ON_EXIT)?
+                    .unwrap_or(controller == Some(Controller::Shell)),
+                always: keys.value(meta::CMD_CLOSE_ON_EXIT_FORCE)?.unwrap_or(false),
+                delay: keys.duration(meta::CMD_CLOSE_ON_EXIT_DELAY, 0.001)?.unwrap_or_default(),
+            },
+            limits: TimeLimits {
+                runtime: keys.duration(meta::MAX_RUNTIME_HOURS, 3_600.0)?.unwrap_or(limits.runtime),
+                idle: keys.duration(meta::IDLE_TIMEOUT_MINUTES, 60.0)?.unwrap_or(limits.idle),
+            },
+            policy: keys.value(meta::AGENT_PERMISSIONS)?.unwrap_or_default(),
+            drawer: keys.value(meta::DRAWER)?,
+            agent,
+        })
+    }
+
+    pub fn is_interactive_shell(&self) -> bool {
+        self.agent.is_none() && self.command.is_none()
+    }
+}
+
+/// What would be run, for a person who is asked to allow it.
+impl fmt::Display for Spec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let agent = self.agent.as_ref().map(|agent| agent.provider_name.as_str());
+        let page = self.url.as_deref().filter(|_| self.controller.is_none());
+        f.write_str(page.or(self.command.as_deref()).or(agent).unwrap_or("a shell"))?;
+        self.args.iter().try_for_each(|arg| write!(f, " {arg:?}"))?;
+        self.cwd.iter().try_for_each(|cwd| write!(f, " in {}", cwd.display()))?;
+        if self.shell.is_some() || !self.shell_options.is_empty() {
+            write!(f, "\nshell: {} {:?}", self.shell.as_deref().unwrap_or("yours"), self.shell_options)?;
+        }
+        self.env.keys().try_for_each(|name| write!(f, "\nwith its own {name}"))?;
+        self.init.all().try_for_each(|script| write!(f, "\nfirst: {script}"))
+    }
+}
+
+impl AgentSpec {
+    fn parse(keys: Keys<'_>, name: String, settings: &Settings) -> Result<Self, SpecError> {
+        let Some(provider) = settings.providers.get(&name).cloned() else {
+            let known = settings.providers.keys().cloned().collect::<Vec<_>>().join(", ");
+            return Err(SpecError::Provider { name, known });
+        };
+        let (model, session) = (keys.text(meta::AGENT_MODEL)?, keys.text(meta::AGENT_SESSION)?);
+        Ok(Self { provider_name: name, provider, model, session })
+    }
+}
+
+fn invalid(key: &'static str, problem: impl ToString) -> SpecError {
+    SpecError::Value { key, problem: problem.to_string() }
+}
+
+#[derive(Clone, Copy)]
+struct Keys<'a>(&'a Meta);
+
+impl Keys<'_> {
+    fn value<T: DeserializeOwned>(self, key: &'static str) -> Result<Option<T>, SpecError> {
+        self.0.get(key).map_or(Ok(None), serde::Deserialize::deserialize).map_err(|error| invalid(key, error))
+    }
+
+    fn text(self, key: &'static str) -> Result<Option<String>, SpecError> {
+        Ok(self.value::<String>(key)?.filter(|text| !text.is_empty()))
+    }
+
+    fn duration(self, key: &'static str, unit_seconds: f64) -> Result<Option<Duration>, SpecError> {
+        let parse =
+            |units: f64| TimeLimits::duration(units * unit_seconds).map_err(|problem| invalid(key, problem));
+        self.value(key)?.map(parse).transpose()
+    }
+
+    /// Any other scheme could run script in the page that shows it.
+    fn url(self) -> Result<Option<String>, SpecError> {
+        let is_web = |url: &String| {
+            let (scheme, rest) = url.split_once("://").unwrap_or_default();
+            ["http", "https"].contains(&&*scheme.to_ascii_lowercase()) && !rest.is_empty()
+        };
+        match self.text(meta::URL)? {
+            Some(url) if !is_web(&url) => Err(invalid(meta::URL, "it must begin with http:// or https://")),
+            url => Ok(url),
+        }
+    }
+
+    /// Its errors name a variable, and never a value.
+    fn environment(self) -> Result<BTreeMap<String, Option<String>>, SpecError> {
+        let pairs = match self.0.get(meta::CMD_ENV) {
+            None | Some(Value::Null) => Some(Meta::new()),
+            Some(Value::String(json)) => serde_json::from_str(json).ok(),
+            Some(other) => other.as_object().cloned(),
+        };
+        let pairs =
+            pairs.ok_or_else(|| invalid(meta::CMD_ENV, "expected an object, or a JSON string of one"))?;
+        let variable = |(name, value): (String, Value)| match value {
+            _ if name.is_empty() || name.contains(['=', '\0']) => {
+                Err("a name is empty or holds `=`".to_owned())
+            }
+            Value::Null => Ok((name, None)),
+            Value::String(value) if value == meta::HIDDEN => Err(format!("{name} needs its real value")),
+            Value::String(value) => Ok((name, Some(value))),
+            _ => Err(format!("{name} must be a string, or null to remove it")),
+        };
+        pairs
+            .into_iter()
+            .map(variable)
+            .collect::<Result<_, _>>()
+            .map_err(|problem| invalid(meta::CMD_ENV, problem))
+    }
+}

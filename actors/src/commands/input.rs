@@ -1,0 +1,59 @@
+//! Typing into blocks, and interrupting them.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use troupe_protocol::Error;
+use troupe_protocol::command::{Done, InterruptBlock, ReleaseLease, SendInput};
+
+use super::Run;
+use crate::block::Interrupt;
+use crate::block::terminal::{Input, Release, parse_signal};
+use crate::{Caller, Runtime};
+
+impl Run for SendInput {
+    async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Done, Error> {
+        let decoded = BASE64_STANDARD.decode(self.inputdata64.unwrap_or_default());
+        let mut bytes =
+            decoded.map_err(|error| Error::invalid(format!("inputdata64 is not base64: {error}")))?;
+        bytes.extend(self.text.unwrap_or_default().bytes());
+        let (keys, signal) =
+            (self.keys.unwrap_or_default(), self.signame.as_deref().map(parse_signal).transpose()?);
+        let block = runtime.controlled(caller, self.blockid).await?;
+        let terminal = block.terminal()?;
+        if let Some(agent) = caller.agent_in_drawer(&block) {
+            let typed: Vec<u8> =
+                bytes.iter().copied().chain(keys.iter().flat_map(|key| key.bytes(false))).collect();
+            if !typed.is_empty() {
+                let typed = String::from_utf8_lossy(&typed).replace('\r', "\n");
+                runtime.ask_permission(agent, &format!("Type into its shell drawer: {typed}")).await?;
+            }
+        }
+        let input = Input {
+            by: caller.typist(),
+            number: self.seq,
+            size: self.termsize,
+            bytes: bytes.into(),
+            keys,
+            signal,
+        };
+        terminal.ask(input).await?.map(|()| Done {})
+    }
+}
+
+impl Run for InterruptBlock {
+    async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Done, Error> {
+        runtime
+            .controlled(caller, self.blockid)
+            .await?
+            .insist(Interrupt(caller.typist()))
+            .await?
+            .map(|()| Done {})
+    }
+}
+
+impl Run for ReleaseLease {
+    async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Done, Error> {
+        runtime.controlled(caller, self.blockid).await?.terminal()?.insist(Release(caller.typist())).await?;
+        Ok(Done {})
+    }
+}

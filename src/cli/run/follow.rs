@@ -1,0 +1,105 @@
+//! `troupe run --wait`: a command's output from its first byte, across restarts of the server.
+
+use std::io::{self, IsTerminal, Write};
+
+use signal_hook::consts::SIGINT;
+use signal_hook::iterator::Signals;
+use troupe_protocol::command::{CloseBlock, InterruptBlock};
+use troupe_protocol::{AttachNotice, BlockId};
+use tungstenite::Message;
+
+use crate::cli::support::{Client, output};
+use crate::failure::{Doing, Failure};
+
+pub(super) fn follow(client: &Client, block: BlockId, closes: bool) -> Result<(), Failure> {
+    let mut interrupts = Signals::new([SIGINT]).doing("watch for Ctrl-C")?;
+    let stop_watching = interrupts.handle();
+    let outcome = std::thread::scope(|scope| {
+        scope.spawn(move || {
+            interrupts
+                .forever()
+                .for_each(|_| drop(client.run(&InterruptBlock { blockid: block.to_string() })))
+        });
+        let outcome = copy_output(client, block);
+        stop_watching.close();
+        outcome
+    });
+    if closes {
+        drop(client.insist(&CloseBlock { blockid: block.to_string() }));
+    }
+    outcome
+}
+
+fn copy_output(client: &Client, block: BlockId) -> Result<(), Failure> {
+    let (mut offset, mut skipped, mut printer) =
+        (0, 0, Printer { is_terminal: io::stdout().is_terminal(), holds_return: false });
+    loop {
+        let mut socket =
+            client.websocket(&format!("/api/v1/blocks/{block}/attach?readonly=true&from={offset}"))?;
+        while let Ok(message) = socket.read() {
+            let notice = match message {
+                Message::Binary(bytes) => {
+                    offset += bytes.len() as u64;
+                    printer.print(&bytes)?;
+                    continue;
+                }
+                Message::Text(text) => serde_json::from_str(&text),
+                _ => continue,
+            };
+            match notice {
+                Ok(AttachNotice::Skipped { to }) => {
+                    (skipped, offset) = (skipped + to.saturating_sub(offset), to)
+                }
+                Ok(AttachNotice::Exit { code }) => {
+                    return printer.print(&[]).and_then(|()| finish(code, skipped));
+                }
+                Ok(AttachNotice::Closed {}) => return Err(Failure::Said("the block was closed".to_owned())),
+                Ok(AttachNotice::Error(error)) => return Err(error.into()),
+                _ => {}
+            }
+        }
+    }
+}
+
+fn finish(code: Option<i32>, skipped: u64) -> Result<(), Failure> {
+    if skipped > 0 {
+        output::remark(format_args!(
+            "troupe: {skipped} bytes of output were skipped, as they came faster than they were read"
+        ));
+    }
+    match code.map(u8::try_from) {
+        Some(Ok(0)) if skipped == 0 => Ok(()),
+        Some(Ok(code)) => Err(Failure::Status(code.max(1))),
+        _ => Err(Failure::Said("troupe was stopped while the command ran".to_owned())),
+    }
+}
+
+/// A PTY turns each newline into CR LF. For a pipe or a file, this turns it back.
+struct Printer {
+    is_terminal: bool,
+    /// The last byte was a CR, and its LF may come next.
+    holds_return: bool,
+}
+
+impl Printer {
+    /// No bytes means that there will be no more.
+    fn print(&mut self, bytes: &[u8]) -> Result<(), Failure> {
+        let mut plain = Vec::with_capacity(bytes.len() + 1);
+        if !self.is_terminal {
+            if self.holds_return && bytes.first() != Some(&b'\n') {
+                plain.push(b'\r');
+            }
+            self.holds_return = bytes.last() == Some(&b'\r');
+            let mut pieces =
+                bytes[..bytes.len() - usize::from(self.holds_return)].split_inclusive(|byte| *byte == b'\n');
+            pieces.by_ref().for_each(|line| match line.strip_suffix(b"\r\n") {
+                Some(text) => plain.extend(text.iter().chain(b"\n")),
+                None => plain.extend_from_slice(line),
+            });
+        }
+        let mut stdout = io::stdout();
+        output::written(
+            stdout.write_all(if self.is_terminal { bytes } else { &plain }).and_then(|()| stdout.flush()),
+        )
+    }
+}
