@@ -65,7 +65,9 @@ fn vim() {
     troupe.ok(&["keys", "it", "Up", "Home", "!"]);
     window.attach("it");
     window.shows("!attached 你好");
-    window.press(&["C-c", ":wq", "Enter"]);
+    window.press(&["Escape"]);
+    window.until(|screen| !screen.contains("INSERT"));
+    window.press(&[":wq", "Enter"]);
     window.shows("[exited with status 0]");
     assert_eq!(std::fs::read_to_string(troupe.work().join("notes.txt")).unwrap(), "!attached 你好\nsecond\n");
 }
@@ -97,7 +99,7 @@ fn htop() {
     window.attach("it");
     window.shows("F10Quit");
     window.press(&["F1"]);
-    window.shows("Press any key to return");
+    window.shows("CPU usage bar");
     assert_has(&window.modes(), "alternate=1 mouse=1");
     comes_back_the_same(&troupe, &window);
 

@@ -7,11 +7,7 @@ fn with_user_file(path: &str, text: &str) -> Troupe {
     let mut troupe = Troupe::default();
     let tools = std::env::var("TROUPE_TEST_PWSH").expect("use `tests/run-outside programs`");
     troupe.env.insert("PATH".into(), format!("/usr/bin:/bin:{tools}/bin"));
-    let quiet = [
-        ("POWERSHELL_TELEMETRY_OPTOUT", "1"),
-        ("POWERSHELL_UPDATECHECK", "Off"),
-        
-    ];
+    let quiet = [("POWERSHELL_TELEMETRY_OPTOUT", "1"), ("POWERSHELL_UPDATECHECK", "Off")];
     troupe.env.extend(quiet.map(|(name, value)| (name.to_owned(), value.to_owned())));
     let path = std::path::Path::new(&troupe.env["HOME"]).join(path);
     std::fs::create_dir_all(path.parent().unwrap()).unwrap();

@@ -17,16 +17,21 @@ pub struct UserTerminal {
 }
 
 impl Troupe {
-    /// Runs a shell line, in which `$TROUPE` is the binary, in a terminal of 80 by 24.
-    pub fn in_terminal(&self, line: &str) -> UserTerminal {
+    /// Runs a shell line, in which `$TROUPE` is the binary, on a PTY. Returns its pid and the master.
+    pub fn pty(&self, line: &str, cols: u16, rows: u16) -> (u64, File) {
         let mut env = self.env.clone();
         env.insert("TROUPE".to_owned(), binary().to_str().unwrap().to_owned());
         let (program, args) = ("/bin/sh".into(), vec!["-c".to_owned(), line.to_owned()]);
-        let terminal = Some(TermSize { rows: 24, cols: 80 });
+        let terminal = Some(TermSize { rows, cols });
         let launch = Launch { block: BlockId::random(), program, args, cwd: self.work(), env, terminal };
         let spawned = spawn(&launch, rustix::process::getrlimit(rustix::process::Resource::Nofile)).unwrap();
         let Stdio::Terminal { master } = spawned.stdio else { panic!("no PTY") };
-        let (master, shown) = (File::from(master), Arc::new(Mutex::new(Vec::new())));
+        (spawned.pid.into(), master.into())
+    }
+
+    /// The same at 80 by 24, with everything that it shows collected.
+    pub fn in_terminal(&self, line: &str) -> UserTerminal {
+        let ((pid, master), shown) = (self.pty(line, 80, 24), Arc::new(Mutex::new(Vec::new())));
         let (mut screen, all) = (master.try_clone().unwrap(), shown.clone());
         std::thread::spawn(move || {
             let mut buffer = [0; 16 << 10];
@@ -34,7 +39,7 @@ impl Troupe {
                 all.lock().unwrap().extend_from_slice(&buffer[..count]);
             }
         });
-        UserTerminal { pid: spawned.pid.into(), master, shown }
+        UserTerminal { pid, master, shown }
     }
 }
 
