@@ -84,19 +84,41 @@ test("output far beyond the unacknowledged window is drawn to its end", async (r
   await sees(page, /^0+40000\nend-42$/);
 });
 
-test("a query is answered once with two pages attached, and a reload types nothing", async (rig) => {
+test("each query is answered once and in order with two pages attached, and a reload types nothing", async (rig) => {
   const page = await rig.signIn();
   await atPrompt(page);
   const other = await rig.signIn();
   await atPrompt(other);
   await run(
     page,
-    String.raw`stty -echo; printf '\e[6n'; echo asked; read -r r; stty echo; echo "got $r" | cat -v`,
+    String.raw`stty -echo; printf '\e]11;?\a\e[6n'; echo asked; read -r r; stty echo; echo "got $r" | cat -v`,
   );
   await sees(page, /^asked$/);
+  await sees(other, /^asked$/);
+  // Any reply of a page's own goes before its keys.
+  await page.keyboard.type("1");
   await other.reload();
   await sees(other, /^asked$/);
   await other.keyboard.type("end\n");
   await sees(page, /^got .*end$/);
-  assert.match(await screen(page), /^got \^\[\[\d+;\d+Rend$/m);
+  assert.match(await screen(page), /^got \^\[\]11;rgb:[\da-f/]+(\^G|\^\[\\)\^\[\[\d+;\d+R1end$/m);
+});
+
+test("a terminal that stays in view still draws after 30 others are opened, shown and closed", async (rig) => {
+  await rig.troupe("run", "--name", "kept");
+  const page = await rig.signIn();
+  await run(page, "echo before-$((6 * 7))");
+  await sees(page, /^before-42$/);
+  // A page shows one terminal at a time, so the others come and go in a second page of the same browser.
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  for (let n = 0; n < 30; n++) {
+    await rig.troupe("run", "--name", `other-${n}`, "--", "sh", "-c", `echo drawn-${n}; exec cat`);
+    await other.getByRole("button", { name: `other-${n}` }).click();
+    await sees(other, `^drawn-${n}$`);
+    await rig.troupe("close", `other-${n}`);
+  }
+  await listed(other, 1);
+  await run(page, "echo after-$((6 * 9))");
+  for (const each of [page, other]) await sees(each, /^before-42\n.*\nafter-54$/);
 });

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { browserTests, UNREACHABLE, until } from "./rig.js";
-import { atPrompt, run, screen, sees } from "./terminal.js";
+import { atPrompt, run, screen, scrollback, sees } from "./terminal.js";
 
 const test = browserTests();
 
@@ -20,6 +20,12 @@ async function leaveTraces(page) {
   await sees(page, /^mark-42$/);
   await atPrompt(page);
   return screen(page);
+}
+
+async function killServer(rig, page) {
+  const reattaching = page.waitForEvent("websocket", (socket) => socket.url().includes("/attach"));
+  process.kill((await rig.server()).pid, "SIGKILL");
+  await reattaching;
 }
 
 async function findsTraces(page, earlier) {
@@ -44,12 +50,24 @@ test("after kill -9 of the server the screen is the same, and typing goes on", a
   rig.expectErrors(UNREACHABLE);
   const page = await rig.signIn();
   const earlier = await leaveTraces(page);
-  const reattaching = page.waitForEvent("websocket", (socket) => socket.url().includes("/attach"));
-  process.kill((await rig.server()).pid, "SIGKILL");
-  await reattaching;
+  await killServer(rig, page);
   await findsTraces(page, earlier);
   await rig.troupe("run", "--name", "later");
   await page.getByRole("button", { name: "later" }).waitFor();
+});
+
+test("a reconnection leaves each line of history in the scrollback once", async (rig) => {
+  rig.expectErrors(UNREACHABLE);
+  const page = await rig.signIn();
+  await run(page, "seq -f line-%.0f 150");
+  await sees(page, /^line-150$/);
+  await killServer(rig, page);
+  await run(page, "echo back-$((6 * 7))");
+  await sees(page, /^back-42$/);
+  assert.deepEqual(
+    (await scrollback(page)).filter((row) => row.startsWith("line-")),
+    Array.from({ length: 150 }, (_, at) => `line-${at + 1}`),
+  );
 });
 
 test("a stopped server shows as reconnecting, and the page heals when it is back", async (rig) => {

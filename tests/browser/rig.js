@@ -4,13 +4,15 @@
 
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
+import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { after, before, test } from "node:test";
 import { setTimeout as pause } from "node:timers/promises";
-import { promisify } from "node:util";
+import { isDeepStrictEqual, promisify } from "node:util";
 import { chromium } from "playwright-core";
 
 const PATIENCE_MS = 30_000;
@@ -47,12 +49,20 @@ export async function until(what, probe) {
   }
 }
 
+/** Waits until `probe` resolves to `expected`, and shows the difference if it never does. */
+export async function becomes(probe, expected) {
+  await until("they are equal", async () => isDeepStrictEqual(await probe(), expected)).catch(async () =>
+    assert.deepEqual(await probe(), expected),
+  );
+}
+
 class Rig {
   #browser;
   #binary;
   #contexts = [];
   #errors = [];
   #expected = [];
+  #sites = [];
 
   constructor(binary, browser, home) {
     this.#binary = binary;
@@ -81,6 +91,26 @@ class Rig {
     return JSON.parse(await readFile(path.join(this.troupeHome, "server.json"), "utf8"));
   }
 
+  /** Calls a method of the API, as the operator unless given a token. Resolves to its result or error. */
+  async call(method, params, token) {
+    token ??= (await readFile(path.join(this.troupeHome, "token"), "utf8")).trim();
+    const response = await fetch(`${(await this.server()).url}/api/v1/commands/${method}`, {
+      method: "POST",
+      headers: { Authorization: `Bearer ${token}` },
+      body: JSON.stringify(params),
+    });
+    return response.json();
+  }
+
+  /** Serves a web site on loopback, which pages may then load. Resolves to its origin. */
+  async site(handler) {
+    const server = createServer(handler).listen(0, "127.0.0.1");
+    await once(server, "listening");
+    const origin = `http://127.0.0.1:${server.address().port}`;
+    this.#sites.push({ server, origin });
+    return origin;
+  }
+
   /** The link that bare `troupe` prints. */
   async link() {
     const printed = await this.troupe();
@@ -98,7 +128,8 @@ class Rig {
     page.on("pageerror", (error) => this.#errors.push(error.stack));
     page.on("console", (message) => message.type() === "error" && this.#errors.push(message.text()));
     page.on("request", (request) => {
-      if (new URL(request.url()).origin !== new URL(url).origin) this.#errors.push(`loaded ${request.url()}`);
+      const known = [new URL(url).origin, ...this.#sites.map(({ origin }) => origin)];
+      if (!known.includes(new URL(request.url()).origin)) this.#errors.push(`loaded ${request.url()}`);
     });
     await page.goto(url);
     return page;
@@ -119,6 +150,7 @@ class Rig {
 
   async stop() {
     await Promise.all(this.#contexts.map((context) => context.close()));
+    for (const { server } of this.#sites) server.close();
     await this.troupe("server", "stop");
     await rm(this.home, { recursive: true });
   }

@@ -32,3 +32,17 @@ export async function run(page, command) {
   await atPrompt(page);
   await page.keyboard.type(`${command}\n`);
 }
+
+/** Every row from the top of the scrollback, read by paging up. No two rows of one screen may be alike. */
+export async function scrollback(page) {
+  let shown = (await screen(page)).split("\n");
+  const rows = [...shown];
+  const slider = page.locator(".xterm .scrollbar.vertical .slider");
+  while ((await slider.evaluate(({ offsetTop }) => offsetTop)) > 0) {
+    const [top] = shown;
+    await page.keyboard.press("Shift+PageUp");
+    await until("it has scrolled", async () => (shown = (await screen(page)).split("\n"))[0] !== top);
+    rows.unshift(...shown.slice(0, shown.lastIndexOf(top)));
+  }
+  return rows;
+}

@@ -1,6 +1,6 @@
-// Every block and every open call to action, and how events change them. The server bounds both lists.
+// Every block, tab and open call to action, and how events change them. The server bounds the lists.
 
-import type { Block, BlockId, Call, ControllerStatus, EventFrame } from "../protocol";
+import type { Block, BlockId, Call, ControllerStatus, EventFrame, Tab } from "../protocol";
 import type { Source } from "./mirror";
 
 /** Statuses kept for blocks that are not listed. Those of closed blocks fall off the end. */
@@ -10,22 +10,32 @@ export interface Roster {
   /** Oldest first. */
   blocks: Block[];
   /** Oldest first. */
+  tabs: Tab[];
+  /** Oldest first. */
   calls: Call[];
   /** A block and the registry announce separately, so a status can come before its block. */
   early: ControllerStatus[];
 }
 
-const EVENTS: EventFrame["event"][] = ["block.changed", "block.closed", "controllerstatus", "userattention"];
+const EVENTS: EventFrame["event"][] = [
+  "block.changed",
+  "block.closed",
+  "controllerstatus",
+  "tab.changed",
+  "tab.closed",
+  "userattention",
+];
 
 export const rosterSource: Source<Roster> = {
   subscriptions: EVENTS.map((event) => ({ event, allscopes: true })),
 
   async read(client) {
-    const [blocks, { attention }] = await Promise.all([
+    const [blocks, tabs, { attention }] = await Promise.all([
       client.request("block.list", {}),
+      client.request("tab.list", {}),
       client.request("notify.attention", {}),
     ]);
-    return { blocks, calls: attention, early: [] };
+    return { blocks, tabs, calls: attention, early: [] };
   },
 
   apply(roster, frame) {
@@ -39,6 +49,14 @@ export const rosterSource: Source<Roster> = {
         if (block) return withBlock(roster, newest(block, frame.data));
         return { ...roster, early: [...roster.early, frame.data].slice(-MOST_EARLY_STATUSES) };
       }
+      case "tab.changed": {
+        const known = roster.tabs.findIndex((tab) => tab.tabid === frame.data.tabid);
+        const tabs = [...roster.tabs];
+        tabs[known < 0 ? tabs.length : known] = frame.data;
+        return { ...roster, tabs };
+      }
+      case "tab.closed":
+        return { ...roster, tabs: roster.tabs.filter((tab) => tab.tabid !== frame.data.tabid) };
       case "userattention": {
         const calls = roster.calls.filter((call) => call.key !== frame.data.key);
         if (frame.data.active) calls.push(frame.data);
@@ -58,10 +76,8 @@ export function waitsForPerson(roster: Roster, block: Block): boolean {
   return block.state === "blocked" || roster.calls.some((call) => call.block_id === block.blockid);
 }
 
-/** Those that wait for a person, then the rest. */
-export function blocksByUrgency(roster: Roster): Block[] {
-  const waiting = new Set(roster.blocks.filter((block) => waitsForPerson(roster, block)));
-  return [...waiting, ...roster.blocks.filter((block) => !waiting.has(block))];
+export function drawerOf(roster: Roster, agent: BlockId): Block | undefined {
+  return roster.blocks.find((block) => block.drawer_of === agent);
 }
 
 function withBlock(roster: Roster, changed: Block): Roster {

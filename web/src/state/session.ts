@@ -4,7 +4,8 @@ import type { Auth, Credentials } from "../net/auth";
 import { Client } from "../net/client";
 import type { BlockId } from "../protocol";
 import { Mirror } from "./mirror";
-import { blocksByUrgency, findBlock, rosterSource, type Roster } from "./roster";
+import { outline } from "./outline";
+import { findBlock, rosterSource, type Roster } from "./roster";
 import { readSaved, save } from "./saved";
 import { Store } from "./store";
 
@@ -74,7 +75,9 @@ export class Session {
     const roster = this.roster.state.value;
     if (!roster) return;
     const block =
-      findBlock(roster, this.wanted) ?? findBlock(roster, this.shown.value) ?? blocksByUrgency(roster)[0];
+      findBlock(roster, this.wanted) ??
+      findBlock(roster, this.shown.value) ??
+      outline(roster)[0]?.families[0]?.block;
     const id = block?.blockid ?? null;
     if (id !== this.shown.value) save("sessionStorage", SHOWN_KEY, id ?? "");
     this.shown.set(id);

@@ -1,9 +1,9 @@
-// Joins an xterm.js terminal to a block: bytes both ways, flow control, and who sets the size.
+// Joins an xterm.js terminal to a block: bytes both ways, flow control, the size and the lease.
 
 import type { Terminal } from "@xterm/xterm";
 import type { Link } from "../net/client";
 import { Socket } from "../net/socket";
-import type { AttachControl, AttachNotice, BlockId, TermSize } from "../protocol";
+import type { ApiError, AttachControl, AttachNotice, BlockId, TermSize } from "../protocol";
 import { Store } from "../state/store";
 
 /** Well under the 1 MiB that the server sends unacknowledged, so a remainder never stalls it. */
@@ -21,8 +21,12 @@ interface Connection {
   sized: boolean;
 }
 
+/** An agent's hold on the input. It is `refused` once it has cost this client some keys. */
+export type Lease = "free" | "held" | "refused";
+
 export class Attachment {
   readonly link = new Store<Link>("connecting");
+  readonly lease = new Store<Lease>("free");
   private readonly socket: Socket;
   private connection: Connection = { painted: false, unacknowledged: 0, sized: false };
   /** The pane's size when the server last heard of it. */
@@ -57,6 +61,8 @@ export class Attachment {
       },
       lost: () => {
         this.early = [];
+        // The next connection is told only of a lease that is held.
+        this.lease.set("free");
         this.link.set("reconnecting");
       },
     });
@@ -70,6 +76,12 @@ export class Attachment {
     if (size.rows === this.size.rows && size.cols === this.size.cols) return;
     this.size = size;
     this.announceSize();
+  }
+
+  /** Breaks an agent's lease, so that the next keys go to the terminal. */
+  takeOver(): void {
+    this.control({ takeover: {} });
+    this.terminal.focus();
   }
 
   close(): void {
@@ -89,6 +101,7 @@ export class Attachment {
 
   private draw(bytes: Uint8Array): void {
     const connection = this.connection;
+    // The first repaint brings history, which the scrollback may hold from the last connection.
     if (!connection.painted) this.inOrder(() => this.terminal.reset());
     connection.painted = true;
     this.terminal.write(bytes, () => {
@@ -103,7 +116,13 @@ export class Attachment {
   private notice(notice: AttachNotice): void {
     if ("resize" in notice) this.inOrder(() => this.terminal.resize(notice.resize.cols, notice.resize.rows));
     else if ("closed" in notice) this.close();
-    else if ("error" in notice) this.onRefusal(notice.error.message);
+    else if ("lease" in notice) this.lease.set(notice.lease.held ? "held" : "free");
+    else if ("error" in notice) this.refused(notice.error);
+  }
+
+  private refused({ code, message }: ApiError): void {
+    if (code === "leased" && this.lease.value !== "free") this.lease.set("refused");
+    else this.onRefusal(message);
   }
 
   private announceSize(): void {

@@ -1,13 +1,17 @@
-// One block: its title bar and actions, above its terminal or its conversation.
+// One block: its title bar and actions, above its terminal, its conversation or its web page.
 
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Block, Call } from "../protocol";
 import type { Session } from "../state/session";
 import { AgentView } from "./AgentView";
-import { directoryOf, nameOf, programOf } from "./labels";
+import { Drawer, useDrawer } from "./Drawer";
+import { directoryOf, hasController, nameOf, programOf, urlOf } from "./labels";
+import { StartButton } from "./StartButton";
 import { StateBadge } from "./StateBadge";
 import { TerminalView } from "./TerminalView";
+import { UrlView } from "./UrlView";
+import { Usage } from "./Usage";
 
 interface Props {
   session: Session;
@@ -20,8 +24,9 @@ interface Props {
 
 export function Pane({ session, block, calls, waitingElsewhere, onList }: Props): VNode {
   const { blockid, status } = block;
-  const { client } = session;
-  const about = [programOf(block), status.reason ?? directoryOf(block)].filter(Boolean).join("  ·  ");
+  const { shell, asked, toggle } = useDrawer(session, blockid);
+  const runs = hasController(block);
+  const about = runs ? [programOf(block), directoryOf(block)].filter(Boolean).join("  ·  ") : "";
   return (
     <section class="pane" aria-label={nameOf(block)}>
       <header class="bar">
@@ -33,18 +38,20 @@ export function Pane({ session, block, calls, waitingElsewhere, onList }: Props)
         <span class="program" title={about}>
           {about}
         </span>
-        {block.state === "exited" && (
-          <button onClick={() => void session.attempt(client.request("controllerresync", { blockid }))}>
-            Restart
+        {status.shellprocstatus === "running" && <Usage client={session.client} blockid={blockid} />}
+        <StartButton session={session} block={block} />
+        {status.is_agent_pane && (
+          <button aria-expanded={shell !== undefined} onClick={toggle}>
+            Shell
           </button>
         )}
         <CloseButton session={session} block={block} />
       </header>
-      {status.is_agent_pane ? (
-        <AgentView session={session} block={block} calls={calls} />
-      ) : (
-        <TerminalView session={session} blockid={blockid} />
-      )}
+      {status.reason && <p class="strip reason">{status.reason}</p>}
+      {!runs && <UrlView url={urlOf(block)} />}
+      {runs && status.is_agent_pane && <AgentView session={session} block={block} calls={calls} />}
+      {runs && !status.is_agent_pane && <TerminalView session={session} block={block} />}
+      {shell && <Drawer key={shell.blockid} session={session} shell={shell} takesFocus={asked} />}
     </section>
   );
 }

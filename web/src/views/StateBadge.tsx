@@ -2,10 +2,30 @@
 
 import type { VNode } from "preact";
 import type { Block } from "../protocol";
+import { hasController } from "./labels";
+
+/** Those whose numbers are the same on every Unix. */
+const SIGNALS: Readonly<Partial<Record<number, string>>> = {
+  1: "SIGHUP",
+  2: "SIGINT",
+  3: "SIGQUIT",
+  4: "SIGILL",
+  6: "SIGABRT",
+  8: "SIGFPE",
+  9: "SIGKILL",
+  11: "SIGSEGV",
+  13: "SIGPIPE",
+  14: "SIGALRM",
+  15: "SIGTERM",
+};
 
 export function StateBadge({ block, waiting }: { block: Block; waiting: boolean }): VNode {
-  const code = block.state === "exited" ? block.status.shellprocexitcode : null;
+  const { shellprocexitcode: code, shellprocsignal: signal } = block.status;
   if (waiting) return <span class="state waiting">needs you</span>;
-  if (code) return <span class="state failed">exit {code}</span>;
+  if (!hasController(block)) return <span class="state page">page</span>;
+  if (block.state === "exited") {
+    if (signal) return <span class="state failed">{SIGNALS[signal] ?? `signal ${signal}`}</span>;
+    if (code) return <span class="state failed">exit {code}</span>;
+  }
   return <span class={`state ${block.state}`}>{block.state}</span>;
 }

@@ -3,14 +3,24 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Link } from "../net/client";
-import type { BlockId } from "../protocol";
+import type { Block } from "../protocol";
 import type { Session } from "../state/session";
-import { Attachment } from "../terminal/attachment";
+import { Attachment, type Lease } from "../terminal/attachment";
 import { Screen } from "../terminal/screen";
+import { awaitsStart } from "./labels";
 
-export function TerminalView({ session, blockid }: { session: Session; blockid: BlockId }): VNode {
+interface Props {
+  session: Session;
+  block: Block;
+  takesFocus?: boolean;
+}
+
+export function TerminalView({ session, block, takesFocus = false }: Props): VNode {
+  const { blockid } = block;
   const host = useRef<HTMLDivElement>(null);
+  const attached = useRef<Attachment>(null);
   const [link, setLink] = useState<Link>("connecting");
+  const [lease, setLease] = useState<Lease>("free");
 
   useLayoutEffect(() => {
     if (!host.current) return undefined;
@@ -23,20 +33,33 @@ export function TerminalView({ session, blockid }: { session: Session; blockid: 
       screen.fittingSize(),
       report,
     );
-    const stopWatching = attachment.link.watch(setLink);
+    attached.current = attachment;
+    const watches = [attachment.link.watch(setLink), attachment.lease.watch(setLease)];
     const observer = new ResizeObserver(() => attachment.fit(screen.fittingSize()));
     observer.observe(host.current, { box: "border-box" });
+    if (takesFocus) screen.terminal.focus();
     return () => {
       observer.disconnect();
-      stopWatching();
+      for (const stop of watches) stop();
       attachment.close();
       screen.dispose();
     };
   }, [session, blockid]);
 
   return (
-    <div class="terminal-view" aria-busy={link !== "open"}>
+    <div class={lease === "free" ? "terminal-view" : "terminal-view leased"} aria-busy={link !== "open"}>
       <div class="terminal-host" ref={host} />
+      <div role="status">
+        {lease !== "free" && (
+          <p class="lease">
+            <span>
+              <strong>An agent is typing.</strong> {lease === "refused" && "Your keys were not sent."}
+            </span>
+            <button onClick={() => attached.current?.takeOver()}>Take over</button>
+          </p>
+        )}
+      </div>
+      {awaitsStart(block) && <p class="unstarted">This block has not started.</p>}
       {link === "reconnecting" && <p class="detached">Not attached. What you type is not sent.</p>}
     </div>
   );

@@ -31,13 +31,17 @@ export function Workspace({ session }: { session: Session }): VNode {
 
   const focusPlace = (): void => {
     if (place.on === "list") sidebar.current?.querySelector<HTMLElement>("[aria-current=true]")?.focus();
-    else main.current?.querySelector<HTMLElement>(".xterm textarea, .composer textarea")?.focus();
+    else main.current?.querySelector<HTMLElement>(".xterm textarea, .composer textarea, .url-view a")?.focus();
   };
   useLayoutEffect(focusPlace, [place]);
   useLayoutEffect(() => {
     // A pane that appears by itself must not take the rest of an answer that is being typed.
     if (!document.activeElement?.closest(".inbox")) focusPlace();
   }, [shownId]);
+  useLayoutEffect(() => {
+    // A drawer that closes, or a Start button that goes, takes the focus with it.
+    if (document.activeElement === document.body && getSelection()?.isCollapsed) focusPlace();
+  }, [roster?.blocks.length, shown?.status.shellprocstatus]);
 
   const toList = (): void => setPlace({ on: "list" });
   const show = (id: BlockId): void => {

@@ -9,7 +9,22 @@ export function nameOf({ name, blockid }: { name: Name | null; blockid: BlockId 
   return name ?? blockid.slice(0, SHORT_ID_CHARS);
 }
 
-export function programOf({ meta, status }: Block): string {
+export function hasController({ meta, status }: Block): boolean {
+  return status.is_agent_pane || (isText(meta.controller) && meta.controller !== "");
+}
+
+/** It has never run, and runs only when asked to. */
+export function awaitsStart(block: Block): boolean {
+  return hasController(block) && block.state === "asleep" && block.status.shellprocstatus === "init";
+}
+
+export function urlOf({ meta }: Block): string {
+  return isText(meta.url) ? meta.url : "";
+}
+
+export function programOf(block: Block): string {
+  if (!hasController(block)) return urlOf(block);
+  const { meta, status } = block;
   const args: unknown[] = Array.isArray(meta["cmd:args"]) ? meta["cmd:args"] : [];
   const words = status.is_agent_pane ? [meta["agent:provider"], meta["agent:model"]] : [meta.cmd, ...args];
   return words.filter(isText).join(" ") || (isText(meta.controller) ? meta.controller : "");
