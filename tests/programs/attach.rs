@@ -55,7 +55,7 @@ fn vim() {
     troupe.ok(&["run", "--name", "it", "--", "vim", "--clean", "-c", "set mouse=a", "notes.txt"]);
     let window = Window::open(&troupe);
     window.attach("it");
-    window.shows("notes.txt");
+    window.shows("0,0-1");
     window.press(&["iattached 你好", "Enter", "second"]);
     window.shows("second");
     assert_has(&window.modes(), "alternate=1 mouse=1");
