@@ -10,6 +10,7 @@ use crate::failure::{Doing, Failure};
 
 const VARIABLE: &str = "TROUPE_HOME";
 
+#[derive(Clone)]
 pub struct Home {
     pub dir: PathBuf,
     pub config: PathBuf,

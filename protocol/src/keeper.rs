@@ -42,7 +42,8 @@ pub enum Request {
     /// An exited child, that one or any, is no longer there to adopt.
     Release { block: BlockId, spawn: Option<u64> },
     /// Ends the block's processes. Replies [`Answer::Ended`] once they are gone.
-    End { block: BlockId, reach: Reach },
+    /// With `root`, it does nothing if another process has taken that one's place.
+    End { block: BlockId, root: Option<u32>, reach: Reach },
     /// Replaces the server. With `wait`, replies once the new one is serving.
     Restart { wait: bool },
     /// Ends everything. With `wait`, replies [`Answer::Ended`] once nothing is left.

@@ -30,6 +30,8 @@ struct Held {
     loan: Loan,
     exit: watch::Sender<Option<Exit>>,
     stdin: Option<Stdin>,
+    /// Open while the child runs, which may close its own and prompt on `/dev/tty` later.
+    slave: Option<OwnedFd>,
 }
 
 struct Stdin {
@@ -69,15 +71,16 @@ impl Children {
         }
         let Spawned { pid, stdio } =
             spawn(launch, self.descriptor_limit).map_err(|error| spawn_error(launch, &error))?;
-        let (fds, stdin) = match stdio {
-            Stdio::Terminal { master } => (vec![master], None),
-            Stdio::Pipes { stdin, stdout, stderr } => (vec![stdout, stderr], Stdin::open(stdin).ok()),
+        let (fds, stdin, slave) = match stdio {
+            Stdio::Terminal { master, slave } => (vec![master], None, Some(slave)),
+            Stdio::Pipes { stdin, stdout, stderr } => (vec![stdout, stderr], Stdin::open(stdin).ok(), None),
         };
         self.release(launch.block, None);
         self.last_spawn += 1;
         let loan = Loan { child: Child { spawn: self.last_spawn, pid, spawn_ms: now_ms() }, fds: fds.into() };
         self.running.insert(pid, launch.block);
-        self.held.insert(launch.block, Held { loan: loan.clone(), exit: watch::Sender::new(None), stdin });
+        self.held
+            .insert(launch.block, Held { loan: loan.clone(), exit: watch::Sender::new(None), stdin, slave });
         Ok(loan)
     }
 
@@ -102,7 +105,7 @@ impl Children {
 
     pub fn reaped(&mut self, pid: u32, exit: Exit) {
         if let Some(held) = self.running.remove(&pid).and_then(|block| self.held.get_mut(&block)) {
-            held.stdin = None;
+            (held.stdin, held.slave) = (None, None);
             held.exit.send_replace(Some(exit));
         }
     }

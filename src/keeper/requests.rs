@@ -81,8 +81,11 @@ impl Keeper {
                 self.children.borrow_mut().write(block, spawn, number, frame)?;
             }
             Request::Release { block, spawn } => self.children.borrow_mut().release(block, spawn),
-            Request::End { block, reach } => {
-                return Ok((Answer::Ended(self.end(block, reach).await), Rc::default()));
+            Request::End { block, root, reach } => {
+                let is_stale =
+                    root.zip(self.children.borrow().root_of(block)).is_some_and(|(meant, is)| meant != is);
+                let outcome = if is_stale { StopOutcome::NotRunning } else { self.end(block, reach).await };
+                return Ok((Answer::Ended(outcome), Rc::default()));
             }
             Request::Ready => self.server_is_ready(),
             Request::Restart { .. } if !self.binary.is_file() => {

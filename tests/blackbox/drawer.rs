@@ -137,3 +137,28 @@ fn ctrl_c_or_a_take_over_breaks_the_lease_and_keeps_the_agent_out() {
         troupe.ok(&["close", "bot-shell"]);
     }
 }
+
+#[test]
+fn an_agent_ends_nothing_in_its_drawer_against_its_policy_or_the_persons_lease() {
+    let troupe = with_bot();
+    for (policy, status) in [("deny", 403), ("allow", 409)] {
+        let token = with_drawer(&troupe, policy);
+        let shell = troupe.pid_of("bot-shell");
+        for (method, path, body) in [
+            ("POST", "/input", json!({"signame": "KILL"})),
+            ("POST", "/resync", json!({"forcerestart": true})),
+            ("POST", "/interrupt", json!({})),
+            ("DELETE", "", Value::Null),
+        ] {
+            troupe.ok(&["takeover", "bot-shell"]);
+            troupe
+                .request(method, &format!("/api/v1/blocks/bot-shell{path}"))
+                .token(&token)
+                .json(body)
+                .send()
+                .refused(status);
+        }
+        assert_eq!(troupe.pid_of("bot-shell"), shell);
+        troupe.ok(&["close", "bot-shell"]);
+    }
+}

@@ -11,6 +11,7 @@ mod bad_input;
 mod close;
 mod crashes;
 mod drawer;
+mod endings;
 mod events;
 mod floods;
 mod messages;

@@ -162,6 +162,7 @@ impl BlockCore {
 
     /// Announces the status under a new version, if `change` changes it.
     pub fn update_status(&self, change: impl FnOnce(&mut ControllerStatus)) {
+        let mut has_started = false;
         self.status.send_if_modified(|status| {
             let before = status.clone();
             let (own_state, calls) = &mut *self.beneath.lock().unwrap_or_else(PoisonError::into_inner);
@@ -176,8 +177,12 @@ impl BlockCore {
                 status.version += 1;
                 self.services.bus.publish(Event::ControllerStatus(status.clone()));
             }
+            has_started = status.shellprocpid.is_some() && status.shellprocpid != before.shellprocpid;
             changed
         });
+        if has_started {
+            self.remind_watchdog();
+        }
     }
 
     pub fn describe(&self) -> Block {

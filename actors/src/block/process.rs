@@ -7,7 +7,7 @@ use troupe_protocol::{Error, ErrorCode, Meta, meta};
 
 use super::BlockCore;
 use crate::kernel::crash;
-use crate::process::Adopted;
+use crate::process::{Adopted, Mark, Process};
 use crate::{registry, watchdog};
 
 impl BlockCore {
@@ -28,26 +28,33 @@ impl BlockCore {
     pub(super) fn follow(&self, child: Child) -> impl Future<Output = Exit> + use<> {
         let services = self.services.clone();
         self.touch();
-        if let Ok(spec) = self.spec() {
-            if spec.start.once {
-                let meta = Meta::from_iter(
-                    [meta::CMD_RUN_ONCE, meta::CMD_RUN_ON_START].map(|key| (key.to_owned(), false.into())),
-                );
-                drop(services.registry.tell(registry::Update { meta, ..registry::Update::of(self.id) }));
-            }
-            if spec.limits.is_set() {
-                drop(services.watchdog.tell(watchdog::Review));
-            }
+        if self.spec().is_ok_and(|spec| spec.start.once) {
+            let meta = Meta::from_iter(
+                [meta::CMD_RUN_ONCE, meta::CMD_RUN_ON_START].map(|key| (key.to_owned(), false.into())),
+            );
+            drop(services.registry.tell(registry::Update { meta, ..registry::Update::of(self.id) }));
         }
         let id = self.id;
         async move { services.keeper.wait(id, child.spawn).await.unwrap_or_else(|error| crash(error)) }
     }
 
+    /// The watchdog sees a process once it is in the status of a block that the registry lists.
+    pub fn remind_watchdog(&self) {
+        if self.spec().is_ok_and(|spec| spec.limits.is_set()) {
+            drop(self.services.watchdog.tell(watchdog::Review));
+        }
+    }
+
+    /// Whether anything that it started still runs.
+    pub(super) fn has_processes(&self) -> bool {
+        Process::all().any(|process| process.mark() == Some(Mark::of(self.id)) && process.program().is_some())
+    }
+
     /// Begins to end its processes. The actor hears of it as it does of any exit.
     pub(super) fn end<A: Actor<Context = Context<A>>>(&self, reach: Reach, ctx: &mut Context<A>) {
-        let (keeper, id) = (self.services.keeper.clone(), self.id);
+        let (keeper, id, root) = (self.services.keeper.clone(), self.id, self.status().shellprocpid);
         ctx.spawn(fut::wrap_future(async move {
-            _ = keeper.end(id, reach).await.unwrap_or_else(|error| crash(error))
+            _ = keeper.end(id, root, reach).await.unwrap_or_else(|error| crash(error))
         }));
     }
 

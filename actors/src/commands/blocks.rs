@@ -122,6 +122,9 @@ impl Run for ResyncBlock {
             respawn_if_done: self.respawn_if_done.unwrap_or(true),
             size: self.rtopts.map(|options| options.termsize),
         };
+        if resync.force {
+            runtime.intervene(caller, &block, "Restart").await?;
+        }
         runtime.services.registry.insist(registry::ResyncBlock(block.id, resync)).await??;
         Ok(block.describe())
     }
@@ -130,6 +133,7 @@ impl Run for ResyncBlock {
 impl Run for CloseBlock {
     async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Closed, Error> {
         let block = runtime.controlled(caller, self.blockid).await?;
+        runtime.intervene(caller, &block, "Close").await?;
         runtime.services.registry.insist(registry::Close(block.id)).await?
     }
 }

@@ -6,8 +6,8 @@ use troupe_protocol::Error;
 use troupe_protocol::command::{Done, InterruptBlock, ReleaseLease, SendInput};
 
 use super::Run;
-use crate::block::Interrupt;
 use crate::block::terminal::{Input, Release, parse_signal};
+use crate::block::{BlockHandle, Interrupt};
 use crate::{Caller, Runtime};
 
 impl Run for SendInput {
@@ -28,6 +28,9 @@ impl Run for SendInput {
                 runtime.ask_permission(agent, &format!("Type into its shell drawer: {typed}")).await?;
             }
         }
+        if let Some(name) = self.signame {
+            runtime.intervene(caller, &block, &format!("Send {name} to the program in")).await?;
+        }
         let input = Input {
             by: caller.typist(),
             number: self.seq,
@@ -42,12 +45,23 @@ impl Run for SendInput {
 
 impl Run for InterruptBlock {
     async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Done, Error> {
-        runtime
-            .controlled(caller, self.blockid)
-            .await?
-            .insist(Interrupt(caller.typist()))
-            .await?
-            .map(|()| Done {})
+        let block = runtime.controlled(caller, self.blockid).await?;
+        runtime.intervene(caller, &block, "Interrupt the program in").await?;
+        block.insist(Interrupt(caller.typist())).await?.map(|()| Done {})
+    }
+}
+
+impl Runtime {
+    /// A drawer may hold the person's work, so its agent ends that only by its policy, and with the lease.
+    pub(super) async fn intervene(
+        &self,
+        caller: &Caller,
+        block: &BlockHandle,
+        what: &str,
+    ) -> Result<(), Error> {
+        let Some(agent) = caller.agent_in_drawer(block) else { return Ok(()) };
+        self.ask_permission(agent, &format!("{what} its shell drawer")).await?;
+        block.terminal()?.ask(Input { by: caller.typist(), ..Input::default() }).await?
     }
 }
 

@@ -11,7 +11,7 @@ use troupe_protocol::{
 
 use super::Run;
 use crate::block::agent::{self, ReadPage};
-use crate::block::terminal::{AwaitChange, ReadSince, ReadText};
+use crate::block::terminal::{AwaitChange, RESTARTED, ReadSince, ReadText};
 use crate::block::{BlockHandle, Controller};
 use crate::{Caller, Runtime};
 
@@ -130,7 +130,8 @@ async fn until_match(block: &BlockHandle, pattern: &Regex) -> Result<String, Err
     let mut mark = None;
     loop {
         let (text, now) = terminal.insist(ReadSince(mark)).await??;
-        match matching_lines(pattern, &text) {
+        let this_run = text.rsplit(&format!("\n[{RESTARTED}]")).next().unwrap_or_default();
+        match matching_lines(pattern, this_run) {
             Some(line) => return Ok(line),
             None if now.has_exited => return Err(too_late(block, "anything matched")),
             None => mark = Some(now),

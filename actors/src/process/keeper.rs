@@ -81,8 +81,13 @@ impl Keeper {
         }
     }
 
-    pub async fn end(&self, block: BlockId, reach: Reach) -> Result<StopOutcome, KeeperError> {
-        self.ending(Request::End { block, reach }).await
+    pub async fn end(
+        &self,
+        block: BlockId,
+        root: Option<u32>,
+        reach: Reach,
+    ) -> Result<StopOutcome, KeeperError> {
+        self.ending(Request::End { block, root, reach }).await
     }
 
     /// Stops everything, and waits until nothing is left.

@@ -20,7 +20,7 @@ pub struct Spawned {
 
 /// Our ends.
 pub enum Stdio {
-    Terminal { master: OwnedFd },
+    Terminal { master: OwnedFd, slave: OwnedFd },
     Pipes { stdin: OwnedFd, stdout: OwnedFd, stderr: OwnedFd },
 }
 
@@ -37,9 +37,9 @@ pub fn spawn(launch: &Launch, descriptor_limit: Rlimit) -> io::Result<Spawned> {
     let stdio = match launch.terminal {
         Some(size) => {
             let (master, slave) = open_pty(size)?;
-            command.stdin(slave.try_clone()?).stdout(slave.try_clone()?).stderr(slave);
+            command.stdin(slave.try_clone()?).stdout(slave.try_clone()?).stderr(slave.try_clone()?);
             how.terminal = true;
-            Stdio::Terminal { master }
+            Stdio::Terminal { master, slave }
         }
         None => {
             let (stdin, stdout, stderr) = (io::pipe()?, io::pipe()?, io::pipe()?);

@@ -126,7 +126,7 @@ pub(super) async fn end_processes(
     reach: Reach,
 ) -> Result<StopOutcome, Error> {
     drop(timeout(ACTOR_PATIENCE, block.insist(Halt(ending))).await);
-    let outcome = block.services.keeper.end(block.id, reach).await?;
+    let outcome = block.services.keeper.end(block.id, None, reach).await?;
     drop(timeout(ACTOR_PATIENCE, block.insist(Drain)).await);
     Ok(outcome)
 }

@@ -32,8 +32,17 @@ impl Handler<Open> for Registry {
         if let Some(drawer) = open.drawer_of.and_then(|agent| self.state.drawer_of(agent)) {
             return Box::pin(fut::ready(self.state.open_block(drawer).cloned()));
         }
+        let tabs_before = self.state.tabs.len();
         match self.state.admit(open) {
-            Ok(block) => self.finish_opening(block),
+            Ok(block) => {
+                let new_tab = block.record().tab.filter(|_| self.state.tabs.len() > tabs_before);
+                Box::pin(self.finish_opening(block).then(move |opened, this, _| match new_tab {
+                    Some(tab) if opened.is_err() && this.state.remove_if_empty(tab) => {
+                        this.once_stored(opened)
+                    }
+                    _ => Box::pin(fut::ready(opened)),
+                }))
+            }
             Err(error) => Box::pin(fut::err(error)),
         }
     }
@@ -128,6 +137,7 @@ impl Registry {
                 return Box::pin(this.close(id).map(|_, _, _| started));
             }
             this.state.enter_phase(id, Phase::Opening, Phase::Open);
+            started.iter().for_each(|block| block.remind_watchdog());
             Box::pin(fut::ready(started))
         }))
     }

@@ -99,6 +99,16 @@ impl State {
         tabid
     }
 
+    pub(super) fn remove_if_empty(&mut self, tabid: TabId) -> bool {
+        let is_removed =
+            self.tabs.extract_if(.., |tab| tab.tabid == tabid && tab.layout.is_none()).count() > 0;
+        if is_removed {
+            self.changes = std::mem::take(&mut self.changes).remove(TABS, tabid);
+            self.services.bus.publish(Event::TabClosed { tabid });
+        }
+        is_removed
+    }
+
     fn edit_tab(&mut self, id: TabId, change: impl FnOnce(&mut Tab)) {
         if let Some(tab) = self.tabs.iter_mut().find(|tab| tab.tabid == id) {
             change(tab);
@@ -195,10 +205,7 @@ impl Handler<CloseTab> for Registry {
         Box::pin(self.close_all(members(self)).and_then(move |closed, this, _| {
             // A block that came in meanwhile was not asked to close.
             members(this).into_iter().for_each(|block| this.state.place(block, Destination::Nowhere));
-            if this.state.tabs.extract_if(.., |tab| tab.tabid == tabid).count() > 0 {
-                this.state.changes = std::mem::take(&mut this.state.changes).remove(TABS, tabid);
-                this.state.services.bus.publish(Event::TabClosed { tabid });
-            }
+            this.state.remove_if_empty(tabid);
             this.once_stored(Ok(closed))
         }))
     }

@@ -4,13 +4,14 @@ pub mod guard;
 mod tty;
 
 use std::io::{self, ErrorKind, IsTerminal, Read};
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
 use troupe_protocol::command::{GetBlock, ListCalls};
-use troupe_protocol::{AttachControl, AttachNotice, Block, BlockId, Error, ErrorCode};
+use troupe_protocol::{AttachControl, AttachNotice, Block, BlockId, Error, ErrorCode, limits};
 use tungstenite::{Message, WebSocket};
 
 use super::support::{Client, Stream, output, terminal_size};
@@ -22,7 +23,11 @@ use tty::RawTerminal;
 /// Frames shown before the keyboard is looked at again, so that Ctrl-C gets through a flood.
 const FRAMES_PER_TURN: usize = 8;
 
-/// Drawn over the top line while an agent holds the input. A repaint removes it.
+/// An amber cursor and a title say that an agent holds the input, and leave the screen as it is.
+const LEASE_TAKEN: &str = "\x1b]12;#e69500\x1b\\\x1b[22;0t\x1b]2;an agent is typing: Ctrl-T takes over\x1b\\";
+const LEASE_ENDED: &str = "\x1b]112\x1b\\\x1b[23;0t";
+
+/// Drawn over the top line when keys are refused. The repaint at the end of the lease removes it.
 const LEASE_BANNER: &str =
     "\x1b7\x1b[H\x1b[0;7m an agent is typing: Ctrl-T takes over, Ctrl-C interrupts \x1b[K\x1b8";
 const TAKE_OVER: u8 = 0x14;
@@ -101,6 +106,9 @@ struct Relay {
     read_only: bool,
     /// An agent holds the input.
     is_leased: bool,
+    has_banner: bool,
+    /// Typed while there was no connection.
+    unsent: Vec<u8>,
     /// The detach key as a control byte, and as the two newer keyboard protocols spell it.
     detach: [Vec<u8>; 3],
     resized: UnixStream,
@@ -118,7 +126,16 @@ impl Relay {
         };
         let detach = [vec![key & 0x1f], format!("\x1b[{key};5u").into(), format!("\x1b[27;5;{key}~").into()];
         let (resized, ended) = (on(&[SIGWINCH])?, on(&[SIGTERM, SIGHUP, SIGINT, SIGQUIT])?);
-        Ok(Self { read_only, is_leased: false, detach, resized, ended, terminal: RawTerminal::enter()? })
+        Ok(Self {
+            read_only,
+            is_leased: false,
+            has_banner: false,
+            unsent: Vec::new(),
+            detach,
+            resized,
+            ended,
+            terminal: RawTerminal::enter()?,
+        })
     }
 
     fn stay_attached(mut self, client: &Client, block: BlockId) -> Result<End, Failure> {
@@ -128,17 +145,66 @@ impl Relay {
                 .map_or(String::new(), |size| format!("&rows={}&cols={}", size.rows, size.cols));
             let options =
                 format!("readonly={}&history={}{size}", self.read_only, std::mem::take(&mut history));
-            let socket = client.websocket(&format!("/api/v1/blocks/{block}/attach?{options}"))?;
-            self.is_leased = false;
-            match self.relay(socket).doing("use the terminal")? {
-                End::Disconnected => {}
-                end => return Ok(end),
+            let connected = self.connect(client, format!("/api/v1/blocks/{block}/attach?{options}"));
+            let Some(socket) = connected.doing("use the terminal")? else { return Ok(End::Detached) };
+            let end = self.relay(socket?).doing("use the terminal")?;
+            drop(self.show_lease(false));
+            if !matches!(end, End::Disconnected) {
+                return Ok(end);
             }
+        }
+    }
+
+    /// None if the person leaves first. Other keys typed meanwhile are sent once there is a connection.
+    fn connect(
+        &mut self,
+        client: &Client,
+        path: String,
+    ) -> io::Result<Option<Result<WebSocket<Stream>, Failure>>> {
+        let (client, (done, running)) = (client.clone(), UnixStream::pair()?);
+        let attempt = std::thread::spawn(move || {
+            let _running = running;
+            client.websocket(&path)
+        });
+        let (stdin, mut keys) = (rustix::stdio::stdin(), [0; 4 << 10]);
+        loop {
+            let mut fds = [stdin, self.ended.as_fd(), done.as_fd()]
+                .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
+            rustix::io::retry_on_intr(|| poll(&mut fds, None))?;
+            let [_, ended, is_done] = fds.map(|fd| !fd.revents().is_empty());
+            if is_done {
+                return Ok(attempt.join().ok());
+            }
+            let count = if ended { 0 } else { rustix::io::read(stdin, &mut keys).unwrap_or(0) };
+            if count == 0 || self.detach_at(&keys[..count]).is_some() {
+                return Ok(None);
+            }
+            if self.unsent.len() + count > limits::TERMINAL_INPUT_BYTES {
+                self.terminal.show(BELL)?
+            } else {
+                self.unsent.extend(&keys[..count])
+            }
+        }
+    }
+
+    fn detach_at(&self, keys: &[u8]) -> Option<usize> {
+        self.detach.iter().filter_map(|key| keys.windows(key.len()).position(|window| window == key)).min()
+    }
+
+    fn show_lease(&mut self, held: bool) -> io::Result<()> {
+        match std::mem::replace(&mut self.is_leased, held) == held {
+            true => Ok(()),
+            false => self.terminal.show(if held { LEASE_TAKEN } else { LEASE_ENDED }.as_bytes()),
         }
     }
 
     fn relay(&mut self, mut socket: WebSocket<Stream>) -> io::Result<End> {
         rustix::io::ioctl_fionbio(socket.get_ref(), true)?;
+        if !self.read_only {
+            std::mem::take(&mut self.unsent)
+                .chunks(16 << 10)
+                .for_each(|keys| drop(socket.write(Message::binary(keys.to_vec()))));
+        }
         let (mut keys, mut has_frames) = ([0; 16 << 10], true);
         loop {
             let is_flushed = match socket.flush() {
@@ -172,8 +238,7 @@ impl Relay {
             }
             if typed {
                 let count = rustix::io::read(stdin, &mut keys).unwrap_or(0);
-                let find = |key: &Vec<u8>| keys[..count].windows(key.len()).position(|window| window == key);
-                let detached_at = self.detach.iter().filter_map(find).min();
+                let detached_at = self.detach_at(&keys[..count]);
                 match &keys[..detached_at.unwrap_or(count)] {
                     _ if self.read_only => {}
                     [TAKE_OVER] if self.is_leased => control(&mut socket, &AttachControl::Takeover {}),
@@ -200,20 +265,21 @@ impl Relay {
     fn show_frames(&mut self, socket: &mut WebSocket<Stream>) -> io::Result<Result<bool, End>> {
         for _ in 0..FRAMES_PER_TURN {
             match socket.read() {
-                Ok(Message::Binary(bytes)) if self.is_leased => {
-                    self.terminal.show(&[&bytes, LEASE_BANNER.as_bytes()].concat())?
-                }
                 Ok(Message::Binary(bytes)) => self.terminal.show(&bytes)?,
                 Ok(Message::Text(notice)) => match serde_json::from_str(&notice) {
                     Ok(AttachNotice::Exit { code }) => return Ok(Err(End::Exited(code))),
                     Ok(AttachNotice::Closed {}) => return Ok(Err(End::Closed)),
                     Ok(AttachNotice::Lease { held }) => {
-                        self.is_leased = held;
-                        if held {
-                            self.terminal.show(LEASE_BANNER.as_bytes())?
-                        } else {
+                        self.show_lease(held)?;
+                        if !held && std::mem::take(&mut self.has_banner) {
                             control(socket, &AttachControl::Repaint {})
                         }
+                    }
+                    Ok(AttachNotice::Error(error))
+                        if error.code == ErrorCode::Leased && self.is_leased && !self.has_banner =>
+                    {
+                        self.has_banner = true;
+                        self.terminal.show(&[BELL, LEASE_BANNER.as_bytes()].concat())?
                     }
                     Ok(AttachNotice::Error(error))
                         if matches!(error.code, ErrorCode::Leased | ErrorCode::Busy) =>

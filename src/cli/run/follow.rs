@@ -2,9 +2,10 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use signal_hook::consts::SIGINT;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
-use troupe_protocol::command::{CloseBlock, InterruptBlock};
+use signal_hook::low_level::signal_name;
+use troupe_protocol::command::{CloseBlock, GetBlock, InterruptBlock, SendInput};
 use troupe_protocol::{AttachNotice, BlockId};
 use tungstenite::Message;
 
@@ -12,18 +13,39 @@ use crate::cli::support::{Client, output};
 use crate::failure::{Doing, Failure};
 
 pub(super) fn follow(client: &Client, block: BlockId, closes: bool) -> Result<(), Failure> {
-    let mut interrupts = Signals::new([SIGINT]).doing("watch for Ctrl-C")?;
-    let stop_watching = interrupts.handle();
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).doing("watch for signals")?;
+    let stop_watching = signals.handle();
+    let pass_on = |signal| {
+        let signame = signal_name(signal).map(str::to_owned);
+        drop(client.insist(&SendInput { blockid: block.to_string(), signame, ..SendInput::default() }))
+    };
     let outcome = std::thread::scope(|scope| {
         scope.spawn(move || {
-            interrupts
-                .forever()
-                .for_each(|_| drop(client.run(&InterruptBlock { blockid: block.to_string() })))
+            signals.forever().for_each(|signal| match signal {
+                SIGINT => drop(client.run(&InterruptBlock { blockid: block.to_string() })),
+                signal => pass_on(signal),
+            })
         });
         let outcome = copy_output(client, block);
         stop_watching.close();
         outcome
     });
+    let outcome = match outcome {
+        Err(Failure::OutputClosed) => {
+            pass_on(SIGHUP);
+            outcome
+        }
+        // A command that the watchdog stops may still exit with 0.
+        Ok(()) => match client
+            .insist(&GetBlock { blockid: block.to_string() })
+            .ok()
+            .and_then(|block| block.status.reason)
+        {
+            Some(reason) => Err(Failure::Said(reason)),
+            None => Ok(()),
+        },
+        failed => failed,
+    };
     if closes {
         drop(client.insist(&CloseBlock { blockid: block.to_string() }));
     }

@@ -44,6 +44,15 @@ impl Args {
                 Error::invalid("a block that closes itself could take its output with it; use --rm").into()
             );
         }
+        if is(meta::CMD_RUN_ON_START, false) {
+            return Err(
+                Error::invalid("--wait cannot wait for a command that cmd:runonstart holds back").into()
+            );
+        }
+        // No key could reach a pager.
+        open.env.iter_mut().for_each(|env| {
+            env.extend(["PAGER", "GIT_PAGER"].map(|name| (name.to_owned(), "cat".to_owned())))
+        });
         let (client, block) = Opening::open(&open)?;
         follow::follow(&client, block, self.rm)
     }

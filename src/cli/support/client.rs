@@ -17,12 +17,14 @@ use crate::home::Home;
 /// The pause before asking again. A new server is usually there by then, and the socket waits if not.
 const RETRY: Duration = Duration::from_millis(20);
 
+#[derive(Clone)]
 pub struct Client {
     place: Place,
     token: String,
     deadline: Option<Instant>,
 }
 
+#[derive(Clone)]
 enum Place {
     Home(Home),
     /// Inside a block: `HOST:PORT`.

@@ -25,7 +25,7 @@ impl Troupe {
         let terminal = Some(TermSize { rows, cols });
         let launch = Launch { block: BlockId::random(), program, args, cwd: self.work(), env, terminal };
         let spawned = spawn(&launch, rustix::process::getrlimit(rustix::process::Resource::Nofile)).unwrap();
-        let Stdio::Terminal { master } = spawned.stdio else { panic!("no PTY") };
+        let Stdio::Terminal { master, .. } = spawned.stdio else { panic!("no PTY") };
         (spawned.pid.into(), master.into())
     }
 

@@ -80,6 +80,8 @@ pub(crate) struct Start {
 pub(crate) struct CloseOnExit {
     pub on_success: bool,
     pub always: bool,
+    /// Nobody asked for the close, so it must not end a job that outlives the shell.
+    pub spares_jobs: bool,
     pub delay: Duration,
 }
 
@@ -148,6 +150,7 @@ impl Spec {
                     .value(meta::CMD_CLOSE_ON_EXIT)?
                     .unwrap_or(controller == Some(Controller::Shell)),
                 always: keys.value(meta::CMD_CLOSE_ON_EXIT_FORCE)?.unwrap_or(false),
+                spares_jobs: keys.value::<bool>(meta::CMD_CLOSE_ON_EXIT)?.is_none(),
                 delay: keys.duration(meta::CMD_CLOSE_ON_EXIT_DELAY, 0.001)?.unwrap_or_default(),
             },
             limits: TimeLimits {

@@ -95,13 +95,60 @@ fn is_shell(name: &str) -> bool {
 
 /// A shell that was given neither a command nor a script.
 pub(super) fn is_interactive_shell(process: Process) -> bool {
-    let arguments = process.arguments();
-    let runs_script = arguments.iter().skip(1).any(|word| word == "-c")
-        || arguments.get(1).is_some_and(|word| !word.starts_with(['-', '+']));
-    !runs_script && process.program().is_some_and(|name| is_shell(&name))
+    process.program().is_some_and(|name| is_shell(&name)) && !names_work(&process.arguments())
+}
+
+/// Whether a shell's command line holds a command or a script.
+fn names_work(arguments: &[String]) -> bool {
+    const TAKE_A_VALUE: [&str; 5] = ["--rcfile", "--init-file", "--init-command", "-C", "--config"];
+    let mut words = arguments.iter().skip(1).map(String::as_str);
+    while let Some(word) = words.next() {
+        let letters = word.strip_prefix(['-', '+']).filter(|letters| !letters.starts_with('-'));
+        match letters {
+            _ if word.eq_ignore_ascii_case("-NoExit") => return false,
+            _ if TAKE_A_VALUE.contains(&word) => drop(words.next()),
+            // PowerShell spells its options as words.
+            Some(word) if word.len() > 1 && word.starts_with(char::is_uppercase) => {}
+            Some(letters) if letters.contains('c') => return true,
+            Some(letters) if letters.ends_with(['o', 'O']) => drop(words.next()),
+            None if !word.starts_with("--") || word.starts_with("--command") => return true,
+            _ => {}
+        }
+    }
+    false
 }
 
 /// How to end a block's root process so that its background jobs go on.
 pub(crate) fn reach_of_root(pid: Option<u32>) -> Reach {
     if pid.map(Process).is_some_and(is_interactive_shell) { Reach::RootAtOnce } else { Reach::Root }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn flags_do_not_hide_a_script() {
+        let names_work =
+            |line: &str| super::names_work(&line.split(' ').map(String::from).collect::<Vec<_>>());
+        for line in [
+            "sh s.sh",
+            "bash -e s.sh",
+            "bash -lc true",
+            "bash -eo pipefail s.sh",
+            "bash -- s.sh",
+            "fish --command=ls",
+        ] {
+            assert!(names_work(line), "{line}");
+        }
+        for line in [
+            "-bash",
+            "bash -l",
+            "bash --rcfile x -i",
+            "zsh -o vi",
+            "fish --init-command ls",
+            "pwsh -NoLogo",
+            "pwsh -NoExit -Command x",
+        ] {
+            assert!(!names_work(line), "{line}");
+        }
+    }
 }

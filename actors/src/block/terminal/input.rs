@@ -15,6 +15,7 @@ use super::lease::{Lease, Typist};
 use super::order::Arrival;
 use super::{DRAFT_FILE, Terminal, disk_error};
 use crate::block::Interrupt;
+use crate::block::core::Life;
 use crate::kernel::{Deferred, drive};
 
 const CTRL_C: u8 = 0x03;
@@ -128,7 +129,13 @@ impl Terminal {
         }
         let is_only_size = bytes.is_empty() && signal.is_none();
         if !is_only_size && (self.pty.is_none() || self.state.ending.is_some()) {
-            return Err(self.state.block.already_exited());
+            return Err(match self.life() {
+                Life::NotStarted => Error::new(
+                    ErrorCode::Conflict,
+                    format!("{} has not started; `troupe restart` starts it", self.state.block.label()),
+                ),
+                _ => self.state.block.already_exited(),
+            });
         }
         let breaks_in = signal == Some(Signal::INT) || INTERRUPTS.contains(&&bytes[..]);
         match self.state.lease.admit(by, breaks_in, Instant::now()) {

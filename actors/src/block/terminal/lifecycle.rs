@@ -1,9 +1,11 @@
 //! A terminal's process: starting it, taking it back, replacing it, and its exit.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use actix::prelude::*;
 use futures_util::TryFutureExt;
+use rustix::process::Signal;
 use troupe_protocol::keeper::{Child, Exit, Reach};
 use troupe_protocol::{BlockState, Controller};
 
@@ -19,6 +21,12 @@ type Reply = Deferred<Result<(), troupe_protocol::Error>>;
 
 /// Erases the screen and its history, here and in every client.
 const CLEAR: &[u8] = b"\x1b[H\x1b[2J\x1b[3J";
+
+/// The time that jobs have to follow their shell out.
+const JOBS_HANG_UP: Duration = Duration::from_millis(250);
+
+/// The note between one run's output and the next one's.
+pub(crate) const RESTARTED: &str = "restarted";
 
 impl Terminal {
     pub(super) fn recover(&mut self, ctx: &mut Context<Self>) {
@@ -57,14 +65,14 @@ impl Terminal {
             let cwd = self.run().cwd.clone();
             return self.start(cwd, ctx);
         }
-        self.reason = Some("troupe was stopped while it ran".to_owned());
+        self.reason.get_or_insert_with(|| "troupe was stopped while it ran".to_owned());
         self.run().life = Life::Lost;
     }
 
     /// Answers those in `starting`. No mail is handled meanwhile.
     fn start(&mut self, cwd: Option<PathBuf>, ctx: &mut Context<Self>) {
         let block = self.state.block.clone();
-        (self.run().is_replacing, self.state.stop_reason) = (false, None);
+        (self.run().is_replacing, self.run().end_reason) = (false, None);
         self.forget_input();
         let plan = block.plan(cwd.as_deref());
         // A recovery keeps the history, whatever the block's meta says.
@@ -80,6 +88,7 @@ impl Terminal {
             if let Err(error) = &outcome {
                 this.note(&format!("cannot start: {error}"), ctx);
                 this.reason = Some(error.message.clone());
+                this.run().end_reason = this.reason.clone();
                 this.run().life = Life::Lost;
             }
             let batch = this.store_run();
@@ -113,7 +122,7 @@ impl Terminal {
         } else {
             self.run().life = Life::Exited(child, exit);
             self.reset_modes(ctx);
-            if let Some(reason) = self.state.stop_reason.clone() {
+            if let Some(reason) = self.run().end_reason.clone() {
                 self.note(&reason, ctx);
                 self.reason = Some(reason);
             }
@@ -134,26 +143,31 @@ impl Terminal {
             return self.starting.drain(..).for_each(|asker| asker.send(Err(block.is_closing())));
         } else if self.run().is_replacing {
             self.starting.push(Deferred::later());
-            self.note("restarted", ctx);
+            self.note(RESTARTED, ctx);
             return self.start(None, ctx);
         }
         let batch = self.store_run();
         let stored = block.services.store.commit(batch);
-        let close = block.spec().map(|spec| spec.close).ok().filter(|_| self.state.stop_reason.is_none());
+        let close = block.spec().map(|spec| spec.close).ok().filter(|_| self.run().end_reason.is_none());
         match close.filter(|close| close.always || (close.on_success && exit == Exit::Code(0))) {
             // The keeper goes on holding the exit, so a server that dies meanwhile comes here again.
-            Some(close) => drop(ctx.run_later(close.delay, move |this, ctx| {
-                if this.life() == life {
-                    ctx.spawn(
-                        block
-                            .services
-                            .registry
-                            .insist(registry::Close(block.id))
-                            .into_actor(this)
-                            .map(|_, _, _| ()),
-                    );
-                }
-            })),
+            Some(close) => {
+                let has_jobs =
+                    move |this: &Self| close.spares_jobs && !close.always && this.state.block.has_processes();
+                let delay = if has_jobs(self) { close.delay.max(JOBS_HANG_UP) } else { close.delay };
+                ctx.run_later(delay, move |this, ctx| match this.life() == life {
+                    false => {}
+                    true if has_jobs(this) => {
+                        this.reason =
+                            Some("kept open for its background jobs; closing it ends them".to_owned());
+                        this.observe(ctx);
+                    }
+                    true => {
+                        let closed = block.services.registry.insist(registry::Close(block.id));
+                        ctx.spawn(closed.into_actor(this).map(|_, _, _| ()));
+                    }
+                });
+            }
             None => drop(ctx.spawn(fut::wrap_future(async move {
                 if let Err(error) = stored.and_then(|()| block.release(Some(child))).await {
                     tracing::warn!(actor = %block.id, "cannot record the exit: {error}");
@@ -168,6 +182,12 @@ impl Terminal {
         let batch = self.store_run();
         ctx.spawn(self.state.block.services.store.commit(batch).into_actor(self).map(move |_, this, ctx| {
             if this.life().running() == Some(child) {
+                let job = this.pty.as_ref().and_then(|pty| rustix::termios::tcgetpgrp(pty).ok());
+                if let Some(job) =
+                    job.filter(|group| group.as_raw_nonzero().get().unsigned_abs() != child.pid)
+                {
+                    _ = rustix::process::kill_process_group(job, Signal::TERM);
+                }
                 this.state.block.end(reach_of_root(Some(child.pid)), ctx);
             }
         }));
@@ -204,10 +224,11 @@ impl Handler<Resync> for Terminal {
         let reply = Deferred::later();
         self.starting.push(reply.clone());
         match life {
+            Life::Running(_) if self.run().is_replacing => {}
             Life::Running(child) => self.replace(child, ctx),
             Life::NotStarted => self.start(None, ctx),
             Life::Exited(..) | Life::Lost => {
-                self.note("restarted", ctx);
+                self.note(RESTARTED, ctx);
                 self.start(None, ctx);
             }
         }
@@ -220,8 +241,11 @@ impl Handler<Stop> for Terminal {
 
     fn handle(&mut self, Stop { spawn_ms, reason }: Stop, ctx: &mut Context<Self>) {
         if self.life().running().is_some_and(|child| child.spawn_ms == spawn_ms) && !self.run().is_replacing {
-            self.state.stop_reason = Some(reason);
-            self.state.block.end(Reach::Tree, ctx);
+            // Stored first, or the next server could take the exit for the program's own, and close the block.
+            self.run().end_reason = Some(reason);
+            let batch = self.store_run();
+            let stored = self.state.block.services.store.commit(batch).into_actor(self);
+            ctx.wait(stored.map(|_, this, ctx| this.state.block.end(Reach::Tree, ctx)));
         }
     }
 }

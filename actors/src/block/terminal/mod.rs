@@ -34,6 +34,7 @@ pub(crate) use foreground::reach_of_root;
 use foreground::{Foreground, is_interactive_shell};
 pub(crate) use input::{Input, Release, parse_signal};
 pub(crate) use lease::Typist;
+pub(crate) use lifecycle::RESTARTED;
 use pane::Pane;
 pub(crate) use viewers::{AwaitChange, Cursor, Follow, Item, Place, ReadSince, ReadText};
 
@@ -59,6 +60,8 @@ pub(crate) struct Run {
     cwd: Option<PathBuf>,
     /// The process is being ended so that another can start.
     is_replacing: bool,
+    /// Why the watchdog is ending the process, or did; or why it could not start.
+    end_reason: Option<String>,
 }
 
 pub(crate) struct State {
@@ -73,8 +76,7 @@ pub(crate) struct State {
     /// Someone has typed since the last Enter. A file says so to the next server.
     has_draft: bool,
     lease: lease::Lease,
-    /// Why the watchdog is ending the process, or did.
-    stop_reason: Option<String>,
+
     /// In all of its output since the server started.
     newlines: u64,
 }
@@ -89,7 +91,7 @@ impl State {
             input: VecDeque::new(),
             has_draft: false,
             lease: lease::Lease::default(),
-            stop_reason: None,
+
             newlines: 0,
         }
     }
@@ -133,7 +135,11 @@ impl Terminal {
     fn store_run(&mut self) -> Batch {
         let (id, run) = (self.state.block.id, self.run());
         let life = run.life.running().map_or(run.life, |_| Life::Lost);
-        Batch::default().put(RUNS, id, &Run { life, cwd: run.cwd.clone(), ..*run })
+        Batch::default().put(
+            RUNS,
+            id,
+            &Run { life, cwd: run.cwd.clone(), end_reason: run.end_reason.clone(), ..*run },
+        )
     }
 
     fn foreground(&self) -> Option<Foreground> {
@@ -173,6 +179,7 @@ impl Terminal {
             state => state,
         };
         self.show_status(state);
+        self.remember_cwd();
         self.deliver_mail(ctx);
         // A command can end, and a prompt begin, with no output. So a busy shell gets a few more looks.
         self.pause = if self.was_at_prompt && !was_at_prompt { SETTLE } else { self.pause * 2 };
@@ -245,10 +252,10 @@ impl Supervised for Terminal {
         }
         let pane = Pane::open(&state.block.dir(), state.block.record().first_size).map_err(disk_error)?;
         Ok(Self {
+            reason: state.run.as_ref().and_then(|run| run.end_reason.clone()),
             state,
             pane,
             pty: None,
-            reason: None,
             viewers: viewers::Viewers::default(),
             order: order::Order::default(),
             lease_timer: None,
