@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use troupe_actors::{Provider, TimeLimits};
-use troupe_protocol::{Controller, Name};
+use troupe_protocol::{McpServer, Name};
 
 const DEFAULTS: [&str; 2] =
-    [include_str!("../config/default.toml"), include_str!("../config/providers/claude.toml")];
+    [include_str!("../config/default.toml"), include_str!("../config/providers.toml")];
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
@@ -19,7 +19,9 @@ pub enum ConfigError {
     #[error("{}: {}", .path.display(), .source.to_string().trim_end())]
     Parse { path: PathBuf, source: Box<toml::de::Error> },
     #[error("{}: [providers.{name}] {problem}", .path.display())]
-    Provider { path: PathBuf, name: Name, problem: &'static str },
+    Provider { path: PathBuf, name: Name, problem: String },
+    #[error("{}: {problem}", .path.display())]
+    Mcp { path: PathBuf, problem: String },
 }
 
 #[derive(Debug, Default)]
@@ -32,7 +34,11 @@ pub struct Config {
     pub shell_options: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub limits: TimeLimits,
+    pub sleep_after: Duration,
+    pub mcp_servers: BTreeMap<String, McpServer>,
     pub providers: BTreeMap<String, Provider>,
+    /// The providers as the files give them, which a later file adds to.
+    provider_tables: BTreeMap<String, toml::Table>,
 }
 
 /// The character that is pressed with Ctrl.
@@ -59,7 +65,9 @@ struct Layer {
     terminal: TerminalLayer,
     watchdog: WatchdogLayer,
     env: BTreeMap<String, String>,
-    providers: std::collections::HashMap<Name, ProviderLayer>,
+    providers: std::collections::HashMap<Name, toml::Table>,
+    agents: AgentsLayer,
+    mcp_servers: BTreeMap<String, McpServer>,
 }
 
 #[derive(Default, Deserialize)]
@@ -97,13 +105,10 @@ impl<const UNIT_SECONDS: u32> TryFrom<f64> for Time<UNIT_SECONDS> {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct ProviderLayer {
-    controller: Option<Controller>,
-    command: Option<String>,
-    args: Option<Vec<String>>,
-    install: Option<String>,
+struct AgentsLayer {
+    sleep_after_minutes: Option<Time<60>>,
 }
 
 impl Config {
@@ -121,17 +126,20 @@ impl Config {
     }
 
     fn with(mut self, text: &str, path: &Path) -> Result<Self, ConfigError> {
-        let Layer { server, terminal, watchdog, env, providers } = toml::from_str(text)
+        let Layer { server, terminal, watchdog, env, providers, agents, mcp_servers } = toml::from_str(text)
             .map_err(|source| ConfigError::Parse { path: path.to_owned(), source: source.into() })?;
         for (name, layer) in providers {
-            let provider = layer.over(self.providers.remove(name.as_str()));
-            let provider = provider.map_err(|problem| ConfigError::Provider {
+            let table = self.provider_tables.entry(name.to_string()).or_default();
+            table.extend(layer);
+            let provider = provider(table.clone()).map_err(|problem| ConfigError::Provider {
                 path: path.to_owned(),
                 name: name.clone(),
                 problem,
             })?;
             self.providers.insert(name.to_string(), provider);
         }
+        let checked = mcp_servers.iter().try_for_each(|(name, server)| server.check(name));
+        checked.map_err(|problem| ConfigError::Mcp { path: path.to_owned(), problem })?;
         Ok(Self {
             listen: server.listen.or(self.listen),
             allowed_hosts: server.allowed_hosts.unwrap_or(self.allowed_hosts),
@@ -144,24 +152,24 @@ impl Config {
                 runtime: watchdog.max_runtime_hours.map_or(self.limits.runtime, |time| time.0),
                 idle: watchdog.idle_timeout_minutes.map_or(self.limits.idle, |time| time.0),
             },
-            providers: self.providers,
+            sleep_after: agents.sleep_after_minutes.map_or(self.sleep_after, |time| time.0),
+            mcp_servers: self.mcp_servers.into_iter().chain(mcp_servers).collect(),
+            ..self
         })
     }
 }
 
-impl ProviderLayer {
-    fn over(self, base: Option<Provider>) -> Result<Provider, &'static str> {
-        let base = base.as_ref();
-        let controller =
-            self.controller.or(base.map(|base| base.controller)).filter(|chosen| chosen.is_agent());
-        let command =
-            self.command.or_else(|| base.map(|base| base.command.clone())).filter(|name| !name.is_empty());
-        Ok(Provider {
-            controller: controller.ok_or("needs `controller = \"persistent\"`")?,
-            command: command.ok_or("needs `command`")?,
-            args: self.args.or_else(|| base.map(|base| base.args.clone())).unwrap_or_default(),
-            install: self.install.or_else(|| base?.install.clone()),
-        })
+fn provider(table: toml::Table) -> Result<Provider, String> {
+    let provider: Provider =
+        table.try_into().map_err(|error| error.to_string().trim_end().replace('\n', " "))?;
+    if !provider.controller.is_agent() {
+        Err("needs a `controller` of persistent, subprocess, app-server or acp".to_owned())
+    } else if provider.command.is_empty() {
+        Err("has an empty `command`".to_owned())
+    } else if provider.usd_per_million_tokens.is_some_and(|price| !price.is_normal() || price < 0.0) {
+        Err("needs a `usd_per_million_tokens` above 0".to_owned())
+    } else {
+        Ok(provider)
     }
 }
 
@@ -194,7 +202,7 @@ mod tests {
         assert!(
             read("[providers.new]\ncontroller = 'persistent'")
                 .unwrap_err()
-                .ends_with("[providers.new] needs `command`")
+                .ends_with("[providers.new] missing field `command`")
         );
     }
 }

@@ -42,6 +42,8 @@ async fn serve(home: &Home) -> Result<(), Failure> {
         shell: config.shell,
         shell_options: config.shell_options,
         limits: config.limits,
+        sleep_after: config.sleep_after,
+        mcp_servers: config.mcp_servers,
     };
     let threads = Threads {
         control: Arbiter::current(),

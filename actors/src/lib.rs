@@ -8,6 +8,7 @@ mod access;
 mod attention;
 pub mod block;
 mod bus;
+mod checkout;
 pub mod client;
 pub mod commands;
 pub mod kernel;
@@ -22,7 +23,7 @@ mod watchdog;
 
 pub use access::{Caller, new_secret};
 pub use runtime::{Runtime, Threads};
-pub use settings::{Provider, Settings, TimeLimits};
+pub use settings::{Format, Provider, Settings, TimeLimits};
 
 /// Milliseconds since 1970.
 pub fn now_ms() -> u64 {

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use troupe_protocol::{BlockId, Controller};
+use serde::Deserialize;
+use troupe_protocol::{BlockId, Controller, McpServer};
 
 use crate::process::environment::Environment;
 
@@ -30,6 +31,9 @@ pub struct Settings {
     pub shell_options: Vec<String>,
     /// For agents whose meta sets none.
     pub limits: TimeLimits,
+    pub sleep_after: Duration,
+    /// For every agent, under its own.
+    pub mcp_servers: BTreeMap<String, McpServer>,
 }
 
 impl Settings {
@@ -60,13 +64,38 @@ impl TimeLimits {
     }
 }
 
-/// How to run one kind of agent.
-#[derive(Clone, Debug, PartialEq)]
+/// How to run one kind of agent. `docs/agents.md` describes each field.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Provider {
     pub controller: Controller,
     pub command: String,
     /// These come before the arguments that the controller adds.
+    #[serde(default)]
     pub args: Vec<String>,
-    /// The command that installs it, for when it is missing.
+    #[serde(default)]
+    pub format: Format,
     pub install: Option<String>,
+    pub login: Option<String>,
+    #[serde(default)]
+    pub blocked_args: Vec<String>,
+    /// Set unless the block's environment has them.
+    #[serde(default)]
+    pub env: Environment,
+    pub mode: Option<String>,
+    pub model_flag: Option<String>,
+    pub retry_marker: Option<String>,
+    #[serde(default)]
+    pub retries_silently: bool,
+    pub usd_per_million_tokens: Option<f64>,
+}
+
+/// What a process that is started for each turn prints.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    #[default]
+    Plain,
+    Claude,
+    Codex,
 }

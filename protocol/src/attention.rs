@@ -95,10 +95,10 @@ impl Call {
         }
     }
 
-    pub fn permission(block_id: BlockId, whole: &str, since_ms: u64) -> Self {
+    pub fn permission(block_id: Option<BlockId>, whole: &str, since_ms: u64) -> Self {
         let option = |id: &str, label: &str| CallOption { id: id.to_owned(), label: label.to_owned() };
         let options = vec![option(Self::ALLOW, "Allow"), option(Self::DENY, "Deny")];
-        Self { kind: CallKind::Permission, ..Self::question(Some(block_id), whole, options, since_ms) }
+        Self { kind: CallKind::Permission, ..Self::question(block_id, whole, options, since_ms) }
     }
 
     /// Turns what a person typed into the answer that the asker gets.
@@ -132,7 +132,7 @@ mod tests {
 
     #[test]
     fn a_permission_takes_only_its_options() {
-        let call = Call::permission(BlockId::random(), "run ls", 0);
+        let call = Call::permission(None, "run ls", 0);
         assert_eq!(call.accept(" Allow\n").unwrap(), "allow");
         assert!(call.accept("yes").unwrap_err().message.contains("allow or deny"));
     }

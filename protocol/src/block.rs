@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{BlockId, Error, Meta, Name, TabId, limits};
+use crate::{BlockId, Error, Meta, Name, TabId, Usage, limits};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct Block {
@@ -50,10 +50,20 @@ pub enum StopOutcome {
     Killed,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct Closed {
     pub blockid: BlockId,
     pub outcome: StopOutcome,
+    /// Where its worktree is, and why that was not removed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub kept: Option<String>,
+}
+
+/// What has changed in an agent's directory since it was opened, as a patch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Diff {
+    pub text: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
@@ -122,6 +132,8 @@ pub struct ControllerStatus {
     pub agent_lock_until_ms: Option<u64>,
     pub is_agent_pane: bool,
     pub turn_active: bool,
+    /// An agent's, over all of its turns.
+    pub usage: Option<Usage>,
     /// Why the block is in this state, where that is not obvious.
     pub reason: Option<String>,
 }
@@ -142,6 +154,7 @@ impl ControllerStatus {
             agent_lock_until_ms: None,
             is_agent_pane,
             turn_active: false,
+            usage: None,
             reason: None,
         }
     }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::{
-    ActorInfo, Block, Call, CallList, Closed, Key, Layout, MessageState, Meta, Name, Priority, Receipt,
+    ActorInfo, Block, Call, CallList, Closed, Diff, Key, Layout, MessageState, Meta, Name, Priority, Receipt,
     RequestId, Screen, ServerStatus, SignInLink, Tab, TermSize, Tier, TrackedBlocks, TranscriptPage, Until,
     Waited,
 };
@@ -122,6 +122,9 @@ commands! {
         pub before: Option<u64>,
         pub limit: Option<usize>,
     } -> TranscriptPage;
+
+    /// What has changed in an agent's directory or worktree since it was opened.
+    "block.diff" => ReadDiff { pub blockid: String } -> Diff;
 
     /// Ends an agent's turn, or sends Ctrl-C to a terminal.
     "block.interrupt" => InterruptBlock { pub blockid: String } -> Done;

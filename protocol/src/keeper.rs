@@ -57,6 +57,8 @@ pub enum Reach {
     Root,
     /// The same for an interactive shell, which ignores TERM and passes HUP on to its jobs.
     RootAtOnce,
+    /// The root, and what is below it now.
+    Family,
     /// Everything that the block ever started.
     Tree,
     /// That, and nothing may be started for the block again.

@@ -3,6 +3,12 @@
 /// A message is delivered whole up to this size and refused above it.
 pub const MESSAGE_BYTES: usize = 1 << 20;
 
+/// One unbroken text from an agent that sends it in pieces.
+pub const ANSWER_BYTES: usize = 4 << 20;
+
+/// What `block.diff` returns.
+pub const DIFF_BYTES: usize = 16 << 20;
+
 /// A request body or WebSocket frame: a full message in which JSON escapes every byte, and its envelope.
 pub const REQUEST_BYTES: usize = 7 << 20;
 

@@ -37,8 +37,21 @@ pub const AGENT_PROVIDER: &str = "agent:provider";
 pub const AGENT_MODEL: &str = "agent:model";
 pub const AGENT_SESSION: &str = "agent:sessionid";
 pub const AGENT_PERMISSIONS: &str = "agent:permissions";
+pub const AGENT_EFFORT: &str = "agent:effort";
+pub const AGENT_MODE: &str = "agent:permissionmode";
+pub const AGENT_MCP: &str = "agent:mcp";
+pub const AGENT_TURN_TIMEOUT: &str = "agent:turntimeoutsecs";
+pub const AGENT_BUDGET: &str = "agent:budgetusd";
+pub const AGENT_TOKEN_BUDGET: &str = "agent:budgettokens";
+pub const AGENT_CONTINUE_ON_LIMIT: &str = "agent:continueonlimit";
+pub const AGENT_SLEEP_AFTER: &str = "agent:sleepaftermins";
+pub const AGENT_WORKTREE: &str = "agent:worktree";
+pub const AGENT_WORKTREE_SETUP: &str = "agent:worktreesetup";
 
-/// Stands for each value of `cmd:env` wherever meta is shown.
+/// Keys that begin with this are only shown. They cannot be set.
+pub const SESSION_PREFIX: &str = "session:";
+
+/// Stands for each value of `cmd:env` and `agent:mcp` wherever meta is shown.
 pub const HIDDEN: &str = "[hidden]";
 
 /// How a block's program is run.
@@ -51,11 +64,17 @@ pub enum Controller {
     Cmd,
     /// A long-lived Claude Code process, driven over stream-json.
     Persistent,
+    /// A process for each turn.
+    Subprocess,
+    /// Codex's app-server.
+    AppServer,
+    /// The Agent Client Protocol.
+    Acp,
 }
 
 impl Controller {
     pub fn is_agent(self) -> bool {
-        self == Self::Persistent
+        !matches!(self, Self::Shell | Self::Cmd)
     }
 
     pub fn as_str(self) -> &'static str {
@@ -63,6 +82,9 @@ impl Controller {
             Self::Shell => "shell",
             Self::Cmd => "cmd",
             Self::Persistent => "persistent",
+            Self::Subprocess => "subprocess",
+            Self::AppServer => "app-server",
+            Self::Acp => "acp",
         }
     }
 }

@@ -22,3 +22,12 @@ pub fn spelled_out(text: &str) -> String {
         shown
     })
 }
+
+/// Drops the escape sequences that colour a log.
+pub fn without_styles(text: &str) -> String {
+    let mut parts = text.split("\x1b[");
+    let first = parts.next();
+    let unstyled =
+        parts.map(|part| part.split_once(|c: char| c.is_ascii_alphabetic()).map_or("", |(_, rest)| rest));
+    first.into_iter().chain(unstyled).collect()
+}

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
 
-use crate::{CallKey, RequestId, Sender};
+use crate::{CallKey, RequestId, Sender, Usage};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct Entry {
@@ -47,10 +47,11 @@ pub enum EntryBody {
         text: String,
         answer: Option<String>,
     },
-    Usage {
-        input_tokens: u64,
-        output_tokens: u64,
+    /// The agent's whole plan, each time that it changes.
+    Plan {
+        steps: Vec<PlanStep>,
     },
+    Usage(Usage),
     /// A note of ours, or a frame that we do not know, kept in `raw`.
     System {
         text: String,
@@ -58,12 +59,35 @@ pub enum EntryBody {
         #[ts(optional)]
         raw: Option<Value>,
     },
-    /// The end of a turn: its final text, or what went wrong.
-    Result {
-        status: TurnStatus,
-        is_error: bool,
-        text: String,
-    },
+    Result(Box<TurnResult>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct PlanStep {
+    pub text: String,
+    pub is_done: bool,
+    pub is_current: bool,
+}
+
+/// The end of a turn.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct TurnResult {
+    pub status: TurnStatus,
+    pub is_error: bool,
+    /// The final answer, or the last words of a turn that did not complete.
+    pub text: String,
+    /// All of the turn's text, up to 256 KiB.
+    pub output: String,
+    pub error: Option<String>,
+    pub duration_ms: u64,
+    pub session_id: Option<String>,
+    /// The earlier conversation was not found, so this turn began a new one.
+    pub resume_rejected: bool,
+    pub usage: Usage,
+    /// Null for a turn that the agent or troupe began.
+    pub began_by: Option<Sender>,
+    /// The messages that it answers.
+    pub request_ids: Vec<RequestId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -72,6 +96,7 @@ pub enum TurnStatus {
     Completed,
     Failed,
     Aborted,
+    Timeout,
 }
 
 impl fmt::Display for TurnStatus {

@@ -28,15 +28,7 @@ impl Args {
             let block = blocks.iter().find(|block| Some(block.blockid) == call.block_id);
             let asker = block.map(label);
             let (key, kind, age) = (call.key.short(), call.kind, output::age(call.since_ms));
-            // All of it is shown, since the end of a long command matters as much as its start.
-            let options = call
-                .options
-                .iter()
-                .filter(|_| kind == CallKind::Question)
-                .map(|option| format!("\n- {}", option.label));
-            let whole: String =
-                [call.detail.as_ref().unwrap_or(&call.text).clone()].into_iter().chain(options).collect();
-            let whole = spelled_out(&whole).replace('\n', "\n  | ");
+            let whole = whole_text(&call);
             let asker = asker.as_deref().unwrap_or("operator");
             output::line(format_args!(
                 "{key}  {kind} from {asker}, {age} ago\n  | {whole}\n  {}",
@@ -47,10 +39,22 @@ impl Args {
     }
 }
 
+/// All of it is shown, since the end of a long command matters as much as its start.
+pub fn whole_text(call: &Call) -> String {
+    let options = call.options.iter().filter_map(|option| match call.kind {
+        CallKind::Question => Some(format!("\n- {}", option.label)),
+        CallKind::Permission if [Call::ALLOW, Call::DENY].contains(&&*option.id) => None,
+        CallKind::Permission => Some(format!("\n({}: {})", option.id, option.label)),
+    });
+    let whole: String =
+        [call.detail.as_ref().unwrap_or(&call.text).clone()].into_iter().chain(options).collect();
+    spelled_out(&whole).replace('\n', "\n  | ")
+}
+
 pub fn how_to_answer(call: &Call) -> String {
     let answers = match call.kind {
-        CallKind::Permission => "allow|deny",
-        CallKind::Question => "TEXT",
+        CallKind::Permission => call.options.iter().map(|option| &*option.id).collect::<Vec<_>>().join("|"),
+        CallKind::Question => "TEXT".to_owned(),
     };
     format!("troupe answer {} {answers}", call.key.short())
 }

@@ -24,6 +24,7 @@ impl Args {
             |block| match client.insist(&CloseBlock { blockid: block.blockid.to_string() }) {
                 Ok(closed) if self.json => output::json_line(&closed),
                 Ok(closed) => {
+                    closed.kept.iter().for_each(output::remark);
                     if closed.outcome == StopOutcome::Killed {
                         output::remark(format_args!(
                             "{} did not end within {GRACE:?}, and was killed",

@@ -33,12 +33,12 @@ impl Args {
             return output::json(&blocks);
         }
         let tabs = client.insist(&ListTabs {})?;
-        let titles = ["ID", "NAME", "TAB", "STATE", "CPU", "MEMORY", "AGE", "RUNS", "DIRECTORY"];
+        let titles = ["ID", "NAME", "TAB", "STATE", "CPU", "MEMORY", "SPENT", "AGE", "RUNS", "DIRECTORY"];
         output::table(titles, blocks.iter().map(|block| row(block, &tabs)))
     }
 }
 
-fn row(block: &Block, tabs: &[Tab]) -> [String; 9] {
+fn row(block: &Block, tabs: &[Tab]) -> [String; 10] {
     let text = |key: &str| block.meta.get(key).and_then(Value::as_str);
     let shell = block.status.shellprocname.as_deref().or(text(meta::CONTROLLER));
     let program = text(meta::AGENT_PROVIDER).or(text(meta::CMD)).or(shell).or(text(meta::URL));
@@ -66,6 +66,10 @@ fn row(block: &Block, tabs: &[Tab]) -> [String; 9] {
         state,
         or_dash(block.stats.map(|stats| format!("{:.0}%", stats.cpu_percent))),
         or_dash(block.stats.map(|stats| format!("{} MiB", stats.memory_bytes.div_ceil(1 << 20)))),
+        or_dash(block.status.usage.filter(|usage| usage.tokens() > 0).map(|usage| match usage.cost_usd {
+            Some(cost) => format!("${cost:.2}"),
+            None => format!("{} tokens", usage.tokens()),
+        })),
         output::age(block.created_ms),
         runs,
         or_dash(text(meta::CMD_CWD).or(shell.and(Some("~"))).map(str::to_owned)),

@@ -6,7 +6,10 @@ mod ask;
 mod ask_human;
 mod attach;
 mod attention;
+mod chat;
 mod close;
+mod diff;
+mod doctor;
 mod drawer;
 mod events;
 mod interrupt;
@@ -59,13 +62,14 @@ struct Cli {
 #[derive(Subcommand)]
 enum Verb {
     Run(run::Args),
-    Agent(agent::Args),
+    Agent(Box<agent::Args>),
     View(view::Args),
     Ls(ls::Args),
     Attach(attach::Args),
     Type(r#type::Args),
     Keys(keys::Args),
     Read(read::Args),
+    Diff(diff::Args),
     Send(send::Args),
     Ask(ask::Args),
     Wait(wait::Args),
@@ -81,6 +85,7 @@ enum Verb {
     Takeover(takeover::Args),
     Events(events::Args),
     Tree(tree::Args),
+    Doctor(doctor::Args),
     Serve(serve::Args),
     Server(server::Args),
     #[command(name = SERVER_VERB, hide = true)]
@@ -111,6 +116,8 @@ impl Verb {
             Self::Type(args) => args.run(),
             Self::Keys(args) => args.run(),
             Self::Read(args) => args.run(),
+            Self::Diff(args) => args.run(),
+            Self::Doctor(args) => args.run(),
             Self::Send(args) => args.run(),
             Self::Ask(args) => args.run(),
             Self::Wait(args) => args.run(),

@@ -63,7 +63,9 @@ impl Args {
                     ..Default::default()
                 })
                 .map(drop),
-            Action::Close { tab } => client.run(&CloseTab { tab }).map(drop),
+            Action::Close { tab } => client
+                .run(&CloseTab { tab })
+                .map(|closed| closed.iter().flat_map(|closed| &closed.kept).for_each(output::remark)),
         }
     }
 }

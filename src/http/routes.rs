@@ -40,6 +40,7 @@ pub fn routes(config: &mut web::ServiceConfig) {
         vec![get::<GetBlock>(), patch(ok::<UpdateBlock>()), delete(ok::<CloseBlock>())],
     );
     add("/api/v1/blocks/{blockid}/attach", vec![web::get().to(sockets::attach)]);
+    add("/api/v1/blocks/{blockid}/diff", vec![get::<ReadDiff>()]);
     add("/api/v1/blocks/{blockid}/drawer", vec![post(ok::<OpenDrawer>())]);
     add("/api/v1/blocks/{blockid}/release", vec![post(ok::<ReleaseLease>())]);
     add("/api/v1/blocks/{blockid}/input", vec![post(ok::<SendInput>())]);

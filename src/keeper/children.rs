@@ -92,7 +92,7 @@ impl Children {
         self.find(block, spawn).map(|held| held.exit.subscribe())
     }
 
-    /// A frame for a child that has gone is dropped; the server hears of the exit.
+    /// An empty frame closes its stdin. A frame for a child that has gone is dropped; the server hears of the exit.
     pub fn write(&mut self, block: BlockId, spawn: u64, number: u64, frame: String) -> Result<(), Error> {
         let stdin = self.find(block, spawn).and_then(|held| held.stdin.as_mut());
         let Some(stdin) = stdin.filter(|stdin| number > stdin.last_number) else { return Ok(()) };
@@ -159,6 +159,7 @@ impl Stdin {
         let (frames, mut queue) = mpsc::channel::<String>(STDIN_FRAMES);
         let writer = spawn_local(async move {
             while let Some(frame) = queue.recv().await
+                && !frame.is_empty()
                 && pipe.write_all(frame.as_bytes()).await.is_ok()
             {}
         });

@@ -130,6 +130,18 @@ impl Keeper {
         let outcome = match reach {
             Reach::Root => ending::end(TERMINATE, deadline, only_root).await,
             Reach::RootAtOnce => ending::end(&[], Instant::now(), only_root).await,
+            Reach::Family => {
+                let family = |asked: &Known| {
+                    let living =
+                        asked.iter().filter(|(process, started)| process.started() == Some(*started));
+                    only_root(asked)
+                        .into_iter()
+                        .chain(living.map(|(process, _)| *process))
+                        .flat_map(Process::family)
+                        .collect()
+                };
+                ending::end(TERMINATE, deadline, family).await
+            }
             Reach::Tree | Reach::Close => {
                 ending::end(HANG_UP, deadline, |asked| self.tree_of(block, asked)).await
             }

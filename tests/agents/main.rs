@@ -1,10 +1,14 @@
-//! The real binary with real Claude Code, against the scripted model in `mock_model.py`.
+//! The real binary with real agent CLIs, against the scripted model in `mock_model.py`.
 //!
 //! `tests/run-outside agents` installs the CLIs and runs this inside `with-agents`.
 #![allow(clippy::unwrap_used)]
 
+mod conformance;
+mod kills;
 mod permissions;
 mod recovery;
+mod schemas;
+mod spending;
 mod turns;
 
 use serde_json::Value;
@@ -14,14 +18,51 @@ fn rig_variable(name: &str) -> String {
     std::env::var(name).expect("this suite runs only inside with-agents; use `tests/run-outside agents`")
 }
 
-/// A server with one Claude Code, named `coder`.
-fn with_coder() -> Troupe {
+fn rigged() -> Troupe {
     let mut troupe = Troupe::default();
-    // Inside with-agents the environment is the rig's own, and points the CLI at the scripted model.
+    // Inside with-agents the environment is the rig's own, and points the CLIs at the scripted model.
     rig_variable("MOCK_URL");
     troupe.env.extend(std::env::vars());
-    troupe.ok(&["agent", "claude", "--name", "coder"]);
     troupe
+}
+
+/// A server with one agent, named `coder`. `args` begin with its provider.
+fn with_agent(args: &[&str]) -> Troupe {
+    let troupe = rigged();
+    troupe.ok(&[&["agent", "--name", "coder"], args].concat());
+    troupe
+}
+
+fn with_coder() -> Troupe {
+    with_agent(&["claude"])
+}
+
+fn entries(troupe: &Troupe) -> Vec<Value> {
+    troupe.get("/api/v1/blocks/coder/transcript?limit=1000")["entries"].as_array().unwrap().clone()
+}
+
+fn last_result(troupe: &Troupe) -> Value {
+    entries(troupe).into_iter().rfind(|entry| entry["type"] == "result").unwrap()
+}
+
+fn set_meta(troupe: &Troupe, meta: Value) {
+    troupe
+        .request("PATCH", "/api/v1/blocks/coder")
+        .json(serde_json::json!({"meta": meta}))
+        .send()
+        .expect(200);
+}
+
+/// Sends a message, and returns its id once the agent has taken it.
+fn begin(troupe: &Troupe, text: &str) -> String {
+    let id = troupe.ok(&["send", "coder", text]);
+    troupe.receipt(&id, "accepted");
+    id
+}
+
+/// An MCP config with one tool, `echo_back`.
+fn echo_config() -> Value {
+    serde_json::json!({"echo": {"command": "/usr/bin/python3", "args": [concat!(env!("CARGO_MANIFEST_DIR"), "/tests/agents/mcp_echo.py")]}})
 }
 
 /// The user texts that reached the model with `word` in them. The log is shared by all tests.
@@ -34,12 +75,5 @@ fn heard_by_model(word: &str) -> Vec<String> {
 }
 
 fn entry_types(troupe: &Troupe) -> String {
-    let page = troupe.get("/api/v1/blocks/coder/transcript");
-    page["entries"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|entry| entry["type"].as_str().unwrap())
-        .collect::<Vec<_>>()
-        .join(" ")
+    entries(troupe).iter().map(|entry| entry["type"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
 }

@@ -36,13 +36,12 @@ fn a_stream_loses_and_repeats_no_line_through_kills_and_crashes() {
 }
 
 #[test]
-fn a_huge_line_is_cut_or_skipped_with_a_notice_and_the_turn_completes() {
+fn a_huge_line_is_cut_and_one_past_the_limit_fails_only_its_turn() {
     let troupe = with_bot();
     assert_eq!(troupe.ok(&["ask", "bot", "huge 20"]), "done");
-    assert_eq!(troupe.ok(&["ask", "bot", "huge 40"]), "done");
-    let text = troupe.ok(&["read", "bot"]);
-    assert_has(&text, "more bytes are not kept");
-    assert_has(&text, "a line of over 32 MiB from the agent was skipped");
+    assert_has(&troupe.ok(&["read", "bot"]), "more bytes are not kept");
+    assert_has(&troupe.fails(1, &["ask", "bot", "huge 40"]), "a line of over 32 MiB");
+    assert_eq!(troupe.ok(&["ask", "bot", "next"]), "next");
 }
 
 #[test]
@@ -91,7 +90,14 @@ fn an_agent_that_rejects_every_resume_is_started_afresh_only_once() {
     let troupe = Troupe::default();
     let rejects = r#"#!/bin/sh
 read line; echo >>starts; echo '{"type": "result", "is_error": true, "errors": ["No conversation found"]}'; exit 1"#;
-    troupe.ok(&["agent", "claude", "--meta", &format!("cmd={}", troupe.script("agent", rejects))]);
+    troupe.ok(&[
+        "agent",
+        "claude",
+        "--resume",
+        "old",
+        "--meta",
+        &format!("cmd={}", troupe.script("agent", rejects)),
+    ]);
     troupe.fails(1, &["ask", "claude-1", "hello"]);
     assert_eq!(std::fs::read_to_string(troupe.work().join("starts")).unwrap(), "\n\n");
 }

@@ -123,12 +123,16 @@ export type CloseBlock = { blockid: string, };
  */
 export type CloseTab = { tab: string, };
 
-export type Closed = { blockid: BlockId, outcome: StopOutcome, };
+export type Closed = { blockid: BlockId, outcome: StopOutcome, 
+/**
+ * Where its worktree is, and why that was not removed.
+ */
+kept?: string, };
 
 /**
  * How a block's program is run.
  */
-export type Controller = "shell" | "cmd" | "persistent";
+export type Controller = "shell" | "cmd" | "persistent" | "subprocess" | "app-server" | "acp";
 
 /**
  * What a block's process is doing.
@@ -151,6 +155,10 @@ shellprocname: string | null, spawn_ts_ms: number | null, termsize: TermSize | n
  */
 agent_lock_until_ms: number | null, is_agent_pane: boolean, turn_active: boolean, 
 /**
+ * An agent's, over all of its turns.
+ */
+usage: Usage | null, 
+/**
  * Why the block is in this state, where that is not obvious.
  */
 reason: string | null, };
@@ -163,6 +171,11 @@ export type CrashActor = { address: string, };
 export type CreateSignInLink = Record<symbol, never>;
 
 /**
+ * What has changed in an agent's directory since it was opened, as a patch.
+ */
+export type Diff = { text: string, };
+
+/**
  * The result of a command that has nothing to report.
  */
 export type Done = Record<string, never>;
@@ -171,7 +184,7 @@ export type Entry = {
 /**
  * Its place in the transcript. It grows, but not by one.
  */
-position: number, ts_ms: number, } & ({ "type": "user", request_id: RequestId, from: Sender, text: string, } | { "type": "text", text: string, } | { "type": "thinking", text: string, } | { "type": "tool_call", id: string, name: string, input: JsonValue, } | { "type": "tool_result", id: string, output: string, is_error: boolean, } | { "type": "permission", key: CallKey, text: string, answer: string | null, } | { "type": "usage", input_tokens: number, output_tokens: number, } | { "type": "system", text: string, raw?: JsonValue, } | { "type": "result", status: TurnStatus, is_error: boolean, text: string, });
+position: number, ts_ms: number, } & ({ "type": "user", request_id: RequestId, from: Sender, text: string, } | { "type": "text", text: string, } | { "type": "thinking", text: string, } | { "type": "tool_call", id: string, name: string, input: JsonValue, } | { "type": "tool_result", id: string, output: string, is_error: boolean, } | { "type": "permission", key: CallKey, text: string, answer: string | null, } | { "type": "plan", steps: Array<PlanStep>, } | { "type": "usage" } & Usage | { "type": "system", text: string, raw?: JsonValue, } | { "type": "result" } & TurnResult);
 
 /**
  * The body of every HTTP response that is not a success.
@@ -282,9 +295,16 @@ export type OpenTab = { name?: Name, };
 
 export type Outcome = { "end": "answered", answer: string, } | { "end": "cancelled" };
 
+export type PlanStep = { text: string, is_done: boolean, is_current: boolean, };
+
 export type Priority = "low" | "normal" | "high" | "urgent";
 
 export type ProcStatus = "init" | "running" | "done";
+
+/**
+ * What has changed in an agent's directory or worktree since it was opened.
+ */
+export type ReadDiff = { blockid: string, };
 
 /**
  * A terminal's screen, or its last `lines` lines with history, or an agent's transcript.
@@ -460,7 +480,32 @@ entries: Array<Entry>,
  */
 before: number | null, };
 
-export type TurnStatus = "completed" | "failed" | "aborted";
+/**
+ * The end of a turn.
+ */
+export type TurnResult = { status: TurnStatus, is_error: boolean, 
+/**
+ * The final answer, or the last words of a turn that did not complete.
+ */
+text: string, 
+/**
+ * All of the turn's text, up to 256 KiB.
+ */
+output: string, error: string | null, duration_ms: number, session_id: string | null, 
+/**
+ * The earlier conversation was not found, so this turn began a new one.
+ */
+resume_rejected: boolean, usage: Usage, 
+/**
+ * Null for a turn that the agent or troupe began.
+ */
+began_by: Sender | null, 
+/**
+ * The messages that it answers.
+ */
+request_ids: Array<RequestId>, };
+
+export type TurnStatus = "completed" | "failed" | "aborted" | "timeout";
 
 /**
  * What `block.wait` waits for.
@@ -480,6 +525,15 @@ tab?: string, };
  * A new layout must hold all of the tab's blocks. Any other block in it moves to this tab.
  */
 export type UpdateTab = { tab: string, name?: Name, layout?: Layout, };
+
+/**
+ * No token is in two of these counts.
+ */
+export type Usage = { input_tokens: number, output_tokens: number, cached_read_tokens: number, cached_write_tokens: number, 
+/**
+ * Null where the agent reports none.
+ */
+cost_usd: number | null, };
 
 /**
  * Waits for a state, or for a line that matches a regular expression.
@@ -512,6 +566,7 @@ export type Methods = {
   "block.wait": { params: WaitBlock, result: Waited },
   "block.screen": { params: ReadScreen, result: ScreenText },
   "block.transcript": { params: ReadTranscript, result: TranscriptPage },
+  "block.diff": { params: ReadDiff, result: Diff },
   "block.interrupt": { params: InterruptBlock, result: Done },
   "controllerinput": { params: SendInput, result: Done },
   "controllerresync": { params: ResyncBlock, result: Block },

@@ -15,6 +15,7 @@ use troupe_protocol::{
     TabId, TermSize, meta,
 };
 
+use super::facts::Facts;
 use crate::process::Process;
 use crate::process::environment::Environment;
 use crate::runtime::Services;
@@ -73,12 +74,14 @@ impl Record {
     /// Its meta, with no environment values in it.
     fn shown_meta(&self) -> Meta {
         let mut shown = self.meta.clone();
-        match shown.get_mut(meta::CMD_ENV) {
-            Some(Value::Object(env)) => {
-                env.values_mut().filter(|v| !v.is_null()).for_each(|v| *v = meta::HIDDEN.into())
+        for key in [meta::CMD_ENV, meta::AGENT_MCP] {
+            match shown.get_mut(key) {
+                Some(Value::Object(env)) => {
+                    env.values_mut().filter(|v| !v.is_null()).for_each(|v| *v = meta::HIDDEN.into())
+                }
+                Some(other) => *other = meta::HIDDEN.into(),
+                None => {}
             }
-            Some(other) => *other = meta::HIDDEN.into(),
-            None => {}
         }
         shown
     }
@@ -91,6 +94,7 @@ pub(crate) struct BlockCore {
     status: watch::Sender<ControllerStatus>,
     /// What its actor says that it is doing, and the calls to action that make it `blocked` instead.
     beneath: Mutex<(BlockState, HashSet<CallKey>)>,
+    facts: watch::Sender<Facts>,
     closed: watch::Sender<bool>,
     born: Instant,
     /// Milliseconds from `born` to its last output, input or answer from a person.
@@ -106,6 +110,7 @@ impl BlockCore {
             record: watch::Sender::new(Arc::new(record)),
             beneath: Mutex::new((status.state, HashSet::new())),
             status: watch::Sender::new(status),
+            facts: watch::Sender::default(),
             closed: watch::Sender::new(false),
             born: Instant::now(),
             active_ms: AtomicU64::new(0),
@@ -138,6 +143,20 @@ impl BlockCore {
         drop(beneath);
         self.touch();
         self.update_status(|_| ());
+    }
+
+    pub fn facts(&self) -> Facts {
+        *self.facts.borrow()
+    }
+
+    /// Wakes only those who wait for its budget.
+    pub(super) fn set_facts(&self, facts: Facts) {
+        self.facts
+            .send_if_modified(|old| std::mem::replace(old, facts).is_over_budget != facts.is_over_budget);
+    }
+
+    pub(super) fn watch_budget(&self) -> watch::Receiver<Facts> {
+        self.facts.subscribe()
     }
 
     pub fn touch(&self) {
@@ -188,6 +207,7 @@ impl BlockCore {
     pub fn describe(&self) -> Block {
         let (record, status) = (self.record(), self.status());
         let mut meta = record.shown_meta();
+        meta.extend(self.facts().shown(status.shellprocpid.filter(|_| status.is_agent_pane)));
         meta.extend(status.agent_lock_until_ms.map(|until| (meta::LEASE_UNTIL.to_owned(), until.into())));
         Block {
             blockid: self.id,

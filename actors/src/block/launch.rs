@@ -6,7 +6,7 @@ use std::{fs, io};
 use troupe_protocol::keeper::Launch;
 use troupe_protocol::{Error, ErrorCode, TermSize, meta};
 
-use super::agent::claude;
+use super::agent::driver::{Dialect, Start};
 use super::shell::{Invocation, Shell};
 use super::{BlockCore, ENVIRONMENTS, Record, Spec};
 use crate::Settings;
@@ -36,6 +36,7 @@ pub(crate) struct Plan {
     files: Vec<(PathBuf, String)>,
     /// Something that the person should know about how it is run.
     pub note: Option<String>,
+    pub agent: Option<(Dialect, Start)>,
 }
 
 impl Plan {
@@ -58,13 +59,24 @@ impl BlockCore {
 
     /// `last_cwd` replaces the spec's directory, if it still exists.
     pub fn plan(&self, last_cwd: Option<&Path>) -> Result<Plan, Error> {
-        let mut spec = self.spec()?;
+        let spec = self.spec()?;
+        self.plan_of(Spec {
+            cwd: last_cwd.filter(|cwd| cwd.is_dir()).map(Path::to_owned).or(spec.cwd),
+            ..spec
+        })
+    }
+
+    pub fn plan_agent(&self, dollars_left: Option<f64>) -> Result<Plan, Error> {
+        self.plan_of(Spec { dollars_left, ..self.spec()? })
+    }
+
+    fn plan_of(&self, spec: Spec) -> Result<Plan, Error> {
         if spec.controller != self.record().controller {
             let message =
                 format!("the controller of {} was changed; `troupe restart` applies that", self.label());
             return Err(Error::new(ErrorCode::Conflict, message));
         }
-        spec.cwd = last_cwd.filter(|cwd| cwd.is_dir()).map(Path::to_owned).or(spec.cwd);
+
         Ok(spec.plan(&self.record(), self.environment()?, &self.services.settings)?)
     }
 
@@ -84,15 +96,29 @@ impl Spec {
             let found = environment::find_program(expanded.as_deref().unwrap_or(program), path, &cwd);
             found.ok_or_else(|| self.not_found(program, path))
         };
-        let mut note = None;
+        let (mut note, mut started) = (None, None);
         let (program, invocation) = match &self.agent {
             Some(agent) => {
-                let protocol = claude::arguments(agent.model.as_deref(), agent.session.as_deref());
-                let args = [&agent.provider.args[..], &protocol, &self.args].concat();
-                (
-                    find(self.command.as_ref().unwrap_or(&agent.provider.command))?,
-                    Invocation { args, ..Default::default() },
-                )
+                let (provider, mut setup) = (&agent.provider, agent.setup.clone());
+                let model = provider
+                    .model_flag
+                    .as_ref()
+                    .and_then(|flag| Some(format!("{flag}={}", setup.model.take()?)));
+                let given: Vec<String> = provider.args.iter().cloned().chain(model).collect();
+                let start = Start {
+                    setup,
+                    cwd: cwd.clone(),
+                    session: agent.session.clone(),
+                    policy: self.policy,
+                    dollars: self.dollars_left,
+                };
+                let mut invocation =
+                    agent.dialect.invocation(&start, &given, &self.args, &settings.block_dir(record.id));
+                let is_unset =
+                    |(name, _): &(String, String)| !env.contains_key(name) && !self.env.contains_key(name);
+                invocation.env.extend(provider.env.clone().into_iter().filter(is_unset));
+                started = Some((agent.dialect, start));
+                (find(self.command.as_ref().unwrap_or(&provider.command))?, invocation)
             }
             None => {
                 let chosen = self.shell.as_deref().map(find);
@@ -108,7 +134,7 @@ impl Spec {
         };
         env.extend(invocation.env);
         let launch = Launch { block: record.id, program, args: invocation.args, cwd, env, terminal: None };
-        Ok(Plan { launch, files: invocation.files, note })
+        Ok(Plan { launch, files: invocation.files, note, agent: started })
     }
 
     fn in_terminal(
@@ -152,7 +178,7 @@ impl Spec {
     }
 
     /// A relative directory, and `~`, start from the user's home.
-    fn directory(&self, base: &Environment) -> Result<PathBuf, LaunchError> {
+    pub fn directory(&self, base: &Environment) -> Result<PathBuf, LaunchError> {
         let cwd = self.cwd.as_deref().unwrap_or(Path::new("~"));
         let path: PathBuf = home_of(base).join(cwd.strip_prefix("~").unwrap_or(cwd)).components().collect();
         // Only a directory that may be entered has a `.` to look at.

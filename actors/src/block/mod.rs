@@ -6,6 +6,7 @@
 
 pub(crate) mod agent;
 mod core;
+mod facts;
 mod handle;
 mod launch;
 mod process;

@@ -71,7 +71,7 @@ impl Runtime {
             Policy::Allow => return Ok(()),
             Policy::Deny => "this agent's permission policy is `deny`",
             Policy::Ask => {
-                let raise = Raise(Call::permission(agent.id, what, now_ms()), Lifetime::ThisRun);
+                let raise = Raise(Call::permission(Some(agent.id), what, now_ms()), Lifetime::ThisRun);
                 let call = Withdrawing(self.services.attention.insist(raise).await??);
                 if call.0.outcome().await?.allows() {
                     return Ok(());

@@ -1,10 +1,11 @@
 //! Opening, listing, changing and closing blocks.
 
 use troupe_protocol::command::*;
-use troupe_protocol::{Block, Closed, Controller, Error, Meta, TrackedBlocks, meta};
+use troupe_protocol::{Block, Closed, Controller, Error, Meta, Name, TrackedBlocks, meta};
 
 use super::Run;
 use crate::block::{BlockHandle, Resync, Spec};
+use crate::checkout::Checkout;
 use crate::metrics::Measure;
 use crate::process::environment;
 use crate::{Caller, Runtime, registry};
@@ -26,8 +27,35 @@ impl Run for OpenBlock {
             None => runtime.login_environment().await,
         });
         let (size, opened_by_agent) = (termsize.unwrap_or_default().clamped(), agent.map(|agent| agent.id));
-        let open = registry::Open { name, meta, size, env, tab, opened_by_agent, drawer_of: None };
-        Ok(runtime.services.registry.ask(open).await??.describe())
+        let checkout = match &spec.agent {
+            Some(agent) if agent.has_worktree => {
+                let (dir, parent) =
+                    (spec.directory(&env)?, runtime.services.settings.data_dir.join("worktrees"));
+                let label = name.as_ref().map_or(&*agent.provider_name, Name::as_str);
+                let (checkout, cwd) =
+                    Checkout::in_worktree(&dir, &env, &parent, label, agent.worktree_setup.as_deref())
+                        .await?;
+                meta.insert(meta::CMD_CWD.to_owned(), cwd.to_string_lossy().into());
+                Some(checkout)
+            }
+            Some(_) => Checkout::of(&spec.directory(&env)?, &env).await,
+            None => None,
+        };
+        let open = registry::Open {
+            name,
+            meta,
+            size,
+            env: env.clone(),
+            tab,
+            opened_by_agent,
+            drawer_of: None,
+            checkout: checkout.clone(),
+        };
+        let opened = runtime.services.registry.ask(open).await?;
+        if let (Err(_), Some(checkout)) = (&opened, checkout) {
+            drop(checkout.remove(&env, true).await);
+        }
+        Ok(opened?.describe())
     }
 }
 

@@ -3,16 +3,17 @@
 use std::time::Duration;
 
 use regex::{Regex, RegexBuilder};
-use troupe_protocol::command::{ReadScreen, ReadTranscript, WaitBlock};
+use troupe_protocol::command::{ReadDiff, ReadScreen, ReadTranscript, WaitBlock};
 use troupe_protocol::{
-    Address, Block, BlockState, ControllerStatus, Error, ErrorCode, Screen, TranscriptPage, Until, Waited,
-    limits,
+    Address, Block, BlockState, ControllerStatus, Diff, Error, ErrorCode, Screen, TranscriptPage, Until,
+    Waited, limits,
 };
 
 use super::Run;
-use crate::block::agent::{self, ReadPage};
+use crate::block::agent::ReadPage;
 use crate::block::terminal::{AwaitChange, RESTARTED, ReadSince, ReadText};
 use crate::block::{BlockHandle, Controller};
+use crate::checkout::CHECKOUTS;
 use crate::{Caller, Runtime};
 
 /// Entries in a page of a transcript, unless the caller says.
@@ -40,7 +41,7 @@ async fn transcript_text(block: &BlockHandle, lines: Option<usize>) -> Result<St
     loop {
         let count = lines.map_or(limits::TRANSCRIPT_PAGE, |lines| lines.clamp(16, limits::TRANSCRIPT_PAGE));
         let page = block.agent()?.insist(ReadPage { before, count }).await??;
-        let text = agent::text::render(&page.entries);
+        let text = troupe_protocol::transcript_text::render(&page.entries);
         found += text.lines().count();
         parts.push(text);
         before = page.before;
@@ -55,6 +56,20 @@ impl Run for ReadTranscript {
     async fn run(self, runtime: &Runtime, _: &Caller) -> Result<TranscriptPage, Error> {
         let count = within("limit", self.limit.unwrap_or(DEFAULT_PAGE), limits::TRANSCRIPT_PAGE)?;
         runtime.resolve(self.blockid).await?.agent()?.insist(ReadPage { before: self.before, count }).await?
+    }
+}
+
+impl Run for ReadDiff {
+    async fn run(self, runtime: &Runtime, _: &Caller) -> Result<Diff, Error> {
+        let block = runtime.resolve(self.blockid).await?;
+        block.agent()?;
+        let checkout = runtime.services.store.get(CHECKOUTS, block.id)?.ok_or_else(|| {
+            Error::new(
+                ErrorCode::Unsupported,
+                format!("{} was not opened in a git repository", block.label()),
+            )
+        })?;
+        Ok(Diff { text: checkout.diff(&block.environment()?, &block.dir()).await? })
     }
 }
 

@@ -118,13 +118,18 @@ async fn live<A: Supervised>(kept: Kept<A>, letters: Letters<A>) -> End {
         Ok(Err(error)) => return End::Crashed(error.message),
         Err(panic) => return End::Crashed(words_of(panic)),
     };
-    let turn_began = Rc::new(Cell::new(Instant::now()));
+    // The mail's turn begins when it is first looked at, or a busy pipe before it could use it all up.
+    let turn_began = Rc::new(Cell::new(None));
     let mut ctx = Context::<A>::new();
     let began = turn_began.clone();
-    drive(&mut ctx, move |act, ctx, task| hand_over(&letters, began.get(), act, ctx, task));
+    drive(&mut ctx, move |act, ctx, task| {
+        let since = began.get().unwrap_or_else(Instant::now);
+        began.set(Some(since));
+        hand_over(&letters, since, act, ctx, task)
+    });
     let mut incarnation = Incarnation(Some(ctx.into_future(actor)));
     poll_fn(|task| {
-        turn_began.set(Instant::now());
+        turn_began.set(None);
         incarnation.poll(task)
     })
     .await

@@ -103,6 +103,13 @@ impl Process {
         self.statistics([22]).map(|[started]| started)
     }
 
+    pub fn age(self) -> Option<Duration> {
+        let uptime = Duration::try_from(rustix::time::clock_gettime(rustix::time::ClockId::Boottime)).ok()?;
+        Some(uptime.saturating_sub(
+            Duration::from_secs(self.started()?) / rustix::param::clock_ticks_per_second() as u32,
+        ))
+    }
+
     pub fn usage(self) -> Option<Usage> {
         let [children_user, children_system, pages] = self.statistics([16, 17, 24])?;
         let reaped = Duration::from_secs(children_user + children_system)

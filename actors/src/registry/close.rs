@@ -14,6 +14,7 @@ use super::{Phase, Procedure, Registry, Slot};
 use crate::attention::Withdraw;
 use crate::block::terminal::RUNS;
 use crate::block::{BlockHandle, Drain, ENVIRONMENTS, Ending, Halt, RECORDS};
+use crate::checkout::CHECKOUTS;
 use crate::messaging::TargetClosed;
 
 /// How long each step waits for the block's actor. A stuck one cannot keep its block open.
@@ -60,6 +61,7 @@ impl Registry {
         Box::pin(self.close_all(vec![blockid]).map_ok(move |closed, _, _| Closed {
             blockid,
             outcome: closed.iter().map(|closed| closed.outcome).max().unwrap_or_default(),
+            kept: closed.into_iter().find_map(|closed| closed.kept),
         }))
     }
 
@@ -93,7 +95,7 @@ impl Registry {
             };
             erased.into_actor(this).map(|erased: Result<(), Error>, this, _| {
                 // Even if its record could not be removed, the block's actor is gone.
-                closed.iter().for_each(|closed| this.forget(*closed));
+                closed.iter().for_each(|closed| this.forget(closed.clone()));
                 erased.map(|()| closed)
             })
         }))
@@ -106,8 +108,11 @@ impl Registry {
         if let Some(agent) = state.slots.get(&id).and_then(|slot| slot.block.record().drawer_of) {
             state.edit(agent, |record| _ = record.meta.remove(meta::DRAWER));
         }
-        state.changes =
-            std::mem::take(&mut state.changes).remove(RECORDS, id).remove(ENVIRONMENTS, id).remove(RUNS, id);
+        state.changes = std::mem::take(&mut state.changes)
+            .remove(RECORDS, id)
+            .remove(ENVIRONMENTS, id)
+            .remove(RUNS, id)
+            .remove(CHECKOUTS, id);
     }
 
     fn forget(&mut self, closed: Closed) {
@@ -137,7 +142,11 @@ async fn wind_up(block: BlockHandle) -> Result<Closed, Error> {
     drop(timeout(ACTOR_PATIENCE, block.stop_actor()).await);
     block.release(None).await?;
     block.services.attention.insist(Withdraw::AllOf(block.id)).await?;
-    Ok(Closed { blockid: block.id, outcome })
+    let kept = match block.services.store.get(CHECKOUTS, block.id)? {
+        Some(checkout) => checkout.retire(&block.environment()?).await,
+        None => None,
+    };
+    Ok(Closed { blockid: block.id, outcome, kept })
 }
 
 fn remove(dir: &std::path::Path) {

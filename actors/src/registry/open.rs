@@ -8,6 +8,7 @@ use super::update::storable;
 use super::{Phase, Procedure, Registry, Slot, State, names};
 use crate::block::terminal::{RUNS, reach_of_root};
 use crate::block::{BlockHandle, ENVIRONMENTS, Ending, Record, Resync, Spec};
+use crate::checkout::{CHECKOUTS, Checkout};
 use crate::process::environment::Environment;
 use crate::{new_secret, now_ms};
 
@@ -23,6 +24,7 @@ pub(crate) struct Open {
     pub opened_by_agent: Option<BlockId>,
     /// If that agent has a drawer already, the reply is that one.
     pub drawer_of: Option<BlockId>,
+    pub checkout: Option<Checkout>,
 }
 
 impl Handler<Open> for Registry {
@@ -50,7 +52,7 @@ impl Handler<Open> for Registry {
 
 impl State {
     fn admit(&mut self, open: Open) -> Result<BlockHandle, Error> {
-        let Open { name, meta, size, env, tab, opened_by_agent, drawer_of } = open;
+        let Open { name, meta, size, env, tab, opened_by_agent, drawer_of, checkout } = open;
         if self.stopping {
             return Err(Error::new(ErrorCode::Unavailable, "the server is stopping"));
         } else if self.slots.len() >= limits::BLOCKS {
@@ -99,6 +101,9 @@ impl State {
         let block = BlockHandle::start(&self.services, record, true);
         self.slots.insert(id, Slot { block: block.clone(), phase: Phase::Opening });
         self.changes = std::mem::take(&mut self.changes).put(ENVIRONMENTS, id, &env);
+        if let Some(checkout) = checkout {
+            self.changes = std::mem::take(&mut self.changes).put(CHECKOUTS, id, &checkout);
+        }
         self.edit(id, |_| ());
         self.place(id, destination);
         spec.drawer.into_iter().for_each(|drawer| self.edit(drawer, |record| record.drawer_of = Some(id)));

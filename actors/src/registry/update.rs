@@ -4,8 +4,7 @@ use actix::prelude::*;
 use troupe_protocol::{BlockId, Error, ErrorCode, Meta, Name, meta};
 
 use super::{Procedure, Registry, State, names};
-use crate::block::Spec;
-use crate::watchdog::Review;
+use crate::block::{CheckMail, Spec};
 
 #[derive(Clone, Message)]
 #[rtype(result = "Result<(), Error>")]
@@ -34,7 +33,9 @@ impl Handler<Update> for Registry {
 
 /// Drops what is only ever shown, and the keys that null removes.
 pub(super) fn storable(mut meta: Meta) -> Meta {
-    meta.retain(|key, value| !value.is_null() && key != meta::LEASE_UNTIL);
+    meta.retain(|key, value| {
+        !value.is_null() && key != meta::LEASE_UNTIL && !key.starts_with(meta::SESSION_PREFIX)
+    });
     meta
 }
 
@@ -56,9 +57,9 @@ impl State {
             spec.drawer.into_iter().for_each(|new| self.edit(new, |record| record.drawer_of = Some(id)));
         }
         destination.into_iter().for_each(|destination| self.place(id, destination));
-        if spec.limits.is_set() {
-            drop(self.services.watchdog.tell(Review));
-        }
+        let block = self.open_block(id)?;
+        block.remind_watchdog();
+        block.agent().into_iter().for_each(|agent| drop(agent.tell(CheckMail)));
         Ok(())
     }
 

@@ -35,7 +35,7 @@ const TAKE_OVER: u8 = 0x14;
 /// Says that keys were refused.
 const BELL: &[u8] = b"\x07";
 
-/// Take over this terminal until the detach key, Ctrl-\
+/// Take over this terminal until the detach key, Ctrl-\; or chat with an agent
 #[derive(clap::Args)]
 pub struct Args {
     /// [default: the block that has waited longest for you]
@@ -57,13 +57,17 @@ impl Args {
     pub fn run(self) -> Result<(), Failure> {
         let detach_key = Config::load(&Home::find()?.config)?.detach_key;
         let client = Client::connect()?;
-        let block = find(&client, self.target)?.blockid;
+        let block = find(&client, self.target)?;
         if !(io::stdin().is_terminal() && io::stdout().is_terminal()) {
             return Err(Error::invalid(
                 "attach needs a terminal; in a script, use `troupe read` and `troupe type`",
             )
             .into());
         }
+        if block.status.is_agent_pane {
+            return super::chat::chat(client, &block, self.read_only);
+        }
+        let block = block.blockid;
         // Dropping the relay puts the terminal back, so it goes before anything is printed.
         let end = Relay::new(detach_key, self.read_only)
             .doing("take over the terminal")?
@@ -90,11 +94,6 @@ fn find(client: &Client, target: Option<String>) -> Result<Block, Failure> {
         }
     };
     let block = client.insist(&GetBlock { blockid })?;
-    if block.status.is_agent_pane {
-        let message =
-            "this agent has no terminal; use `troupe ask`, `troupe read` and `troupe attention`, or the page";
-        return Err(Error::invalid(message).into());
-    }
     if Client::own_block() == Some(block.blockid) {
         return Err(Error::invalid("you are inside that block; it cannot attach to itself").into());
     }

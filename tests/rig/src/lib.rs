@@ -165,6 +165,14 @@ impl Troupe {
             .collect()
     }
 
+    pub fn family_of(&self, pid: u64) -> Vec<u64> {
+        troupe_actors::process::Process(pid as u32)
+            .family()
+            .into_iter()
+            .map(|process| process.0.into())
+            .collect()
+    }
+
     pub fn keeper_pid(&self) -> u64 {
         self.get("/api/v1/server")["keeper_pid"].as_u64().unwrap()
     }
@@ -279,6 +287,12 @@ impl Drop for Troupe {
     fn drop(&mut self) {
         drop(self.command(&["server", "stop"]).output());
         if std::thread::panicking() {
+            for block in std::fs::read_dir(self.home().join("blocks")).into_iter().flatten().flatten() {
+                let transcript =
+                    std::fs::read_to_string(block.path().join("transcript.jsonl")).unwrap_or_default();
+                let lines: Vec<_> = transcript.lines().collect();
+                lines.iter().skip(lines.len().saturating_sub(12)).for_each(|line| eprintln!("{line:.500}"));
+            }
             eprintln!(
                 "server.log:\n{}",
                 std::fs::read_to_string(self.home().join("server.log")).unwrap_or_default()

@@ -31,8 +31,11 @@ export function EntryView({ entry }: { entry: Entry }): VNode | null {
       return <Fold title="System" gist={entry.text} body={pretty(entry.raw)} />;
     case "result":
       // A completed turn's text repeats the entry before it.
-      if (entry.status === "aborted") return <p class="note">Interrupted</p>;
-      return entry.is_error ? <p class="note error">The turn failed: {entry.text}</p> : null;
+      if (entry.error === null) return null;
+      if (entry.status === "aborted") return <p class="note">Interrupted: {entry.error}</p>;
+      return <p class="note error">The turn failed: {entry.error}</p>;
+    case "plan":
+      return <Fold title="Plan" body={entry.steps.map((step) => `[${step.is_done ? "x" : " "}] ${step.text}`).join("\n")} />;
     case "usage":
       return null;
   }

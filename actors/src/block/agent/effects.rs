@@ -4,15 +4,16 @@ use actix::prelude::*;
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, try_join_all};
 use troupe_protocol::keeper::{Child, Request};
-use troupe_protocol::{Call, CallKind, Error, Meta, Outcome, Policy, meta};
+use troupe_protocol::{Call, Error, Meta, Outcome, meta};
 
 use super::Agent;
 use super::conversation::Effect;
+use super::opener::Charge;
 use crate::attention::{CallHandle, Lifetime, Raise, Withdraw};
 use crate::block::BlockCore;
-use crate::kernel::crash;
+use crate::kernel::{Mailbox, crash};
 use crate::messaging::Report;
-use crate::{now_ms, registry};
+use crate::registry;
 
 impl Agent {
     /// An effect leaves the outbox only once it is confirmed, so a crash does it again.
@@ -24,29 +25,14 @@ impl Agent {
         let effects = Vec::from(outbox.clone());
         self.effects_under_way = effects.len();
         let (block, child) = (self.state.block.clone(), self.journal.saved.life.running());
-        let performed = async move { perform(&block, child, effects).await };
+        let opener = self.opener.as_ref().and_then(|opener| opener.agent().ok()).cloned();
+        let performed = async move { perform(&block, opener, child, effects).await };
         ctx.spawn(performed.into_actor(self).map(|performed, this, ctx| {
             performed.unwrap_or_else(|error| crash(error));
             let count = std::mem::take(&mut this.effects_under_way);
             this.conversation().outbox.drain(..count);
             this.step(ctx);
         }));
-    }
-
-    /// Answers the permission requests that the block's policy does not leave to the person.
-    pub(super) fn apply_policy(&mut self) {
-        let is_new_request =
-            |call: &&Call| call.kind == CallKind::Permission && !self.calls.contains(&call.key);
-        let keys: Vec<_> =
-            self.journal.saved.conversation.calls().filter(is_new_request).map(|call| call.key).collect();
-        for key in keys {
-            let answer = match self.state.block.spec().map(|spec| spec.policy).unwrap_or_default() {
-                Policy::Ask => return,
-                Policy::Allow => Call::ALLOW,
-                Policy::Deny => Call::DENY,
-            };
-            self.conversation().settle(key, Outcome::Answered { answer: answer.to_owned() }, now_ms());
-        }
     }
 
     /// Raises each call that is not being watched. After a crash that finds the same call, or its answer.
@@ -68,7 +54,7 @@ impl Agent {
                         this.calls.remove(&key);
                         this.conversation()
                             .note(&format!("a request could not be put to the person: {error}"));
-                        this.conversation().settle(key, Outcome::Cancelled, now_ms());
+                        this.conversation().settle(key, Outcome::Cancelled);
                         this.step(ctx);
                     }
                 }
@@ -84,14 +70,19 @@ impl Agent {
         }
         ctx.spawn(async move { call.outcome().await }.into_actor(self).map(move |outcome, this, ctx| {
             this.calls.remove(&key);
-            this.conversation().settle(key, outcome.unwrap_or(Outcome::Cancelled), now_ms());
+            this.conversation().settle(key, outcome.unwrap_or(Outcome::Cancelled));
             this.step(ctx);
         }));
     }
 }
 
 /// Begins the effects in order, and lets their commits share a sync.
-async fn perform(block: &BlockCore, child: Option<Child>, effects: Vec<Effect>) -> Result<(), Error> {
+async fn perform(
+    block: &BlockCore,
+    opener: Option<Mailbox<Agent>>,
+    child: Option<Child>,
+    effects: Vec<Effect>,
+) -> Result<(), Error> {
     let services = &block.services;
     let mut confirmations: Vec<LocalBoxFuture<Result<(), Error>>> = Vec::new();
     for effect in effects {
@@ -103,6 +94,10 @@ async fn perform(block: &BlockCore, child: Option<Child>, effects: Vec<Effect>) 
             (Effect::Report(id, progress), _) => {
                 confirmations
                     .push(services.messaging.insist(Report(id, progress)).map(|done| done?).boxed_local());
+            }
+            // An opener that has closed has no budget.
+            (Effect::Charge(total), _) => {
+                opener.iter().for_each(|opener| drop(opener.tell(Charge(block.id, total))))
             }
             (Effect::Withdraw(key), _) => services.attention.insist(Withdraw::Call(key)).await?,
             (Effect::Remember(session), _) => {

@@ -20,6 +20,7 @@ use troupe_protocol::{Entry, EntryBody, TranscriptPage};
 use super::conversation::Conversation;
 use super::lines::{Lines, open_file};
 use crate::block::core::Life;
+use crate::block::facts::Activity;
 use crate::process::move_to_file;
 
 /// The layout of a checkpoint. A field may be added without raising it, if its default will do.
@@ -42,8 +43,11 @@ const PAGE_BYTES: u64 = 8 << 20;
 pub(super) struct Checkpoint {
     format: u32,
     pub life: Life,
-    /// The process was ended by us, not by a fault.
-    pub is_asleep: bool,
+    /// What ended the last process, if that was a fault.
+    pub failure: Option<String>,
+    /// The process is to be replaced once no turn runs.
+    pub restart_is_due: bool,
+    pub activity: Activity,
     pub conversation: Conversation,
     /// Where the first unread line of `stdout` starts.
     consumed: u64,
@@ -103,8 +107,8 @@ impl Journal {
         Ok(moved)
     }
 
-    /// Hands the conversation each whole line that it has not had, and None for one that is too long.
-    pub fn consume(&mut self, mut take: impl FnMut(&mut Conversation, Option<&[u8]>)) -> io::Result<()> {
+    /// Hands over each whole line that is unread, and None for one that is too long.
+    pub fn consume(&mut self, mut take: impl FnMut(&mut Checkpoint, Option<&[u8]>)) -> io::Result<()> {
         while self.scanned < self.stdout_bytes {
             let start = self.scanned;
             let chunk = self.read(start, self.stdout_bytes.min(start + CHUNK_BYTES as u64))?;
@@ -113,17 +117,17 @@ impl Journal {
                 let (from, end) = (self.saved.consumed, start + at as u64);
                 match from.checked_sub(start) {
                     _ if std::mem::take(&mut self.saved.is_skipping) => {}
-                    Some(from) => take(&mut self.saved.conversation, Some(&chunk[from as usize..at])),
+                    Some(from) => take(&mut self.saved, Some(&chunk[from as usize..at])),
                     None => {
                         let line = self.read(from, end)?;
-                        take(&mut self.saved.conversation, Some(&line));
+                        take(&mut self.saved, Some(&line));
                     }
                 }
                 self.saved.consumed = end + 1;
             }
             if !self.saved.is_skipping && self.scanned - self.saved.consumed > LINE_BYTES {
                 self.saved.is_skipping = true;
-                take(&mut self.saved.conversation, None);
+                take(&mut self.saved, None);
             }
             if self.saved.is_skipping {
                 self.saved.consumed = self.scanned;
@@ -157,10 +161,16 @@ impl Journal {
         self.checkpoint()
     }
 
-    /// Forgets the half line that a dead process left.
-    pub fn end_of_output(&mut self) {
+    /// Returns the half line that a dead process left.
+    pub fn end_of_output(&mut self) -> io::Result<Vec<u8>> {
+        let rest = if self.saved.is_skipping {
+            Vec::new()
+        } else {
+            self.read(self.saved.consumed, self.stdout_bytes)?
+        };
         (self.saved.consumed, self.scanned, self.saved.is_skipping) =
             (self.stdout_bytes, self.stdout_bytes, false);
+        Ok(rest)
     }
 
     pub fn page(&self, before: Option<u64>, count: usize) -> io::Result<TranscriptPage> {

@@ -1,66 +1,96 @@
 //! An agent's process: starting it, taking it back, replacing it, and its end.
 
 use actix::prelude::*;
-use troupe_protocol::Error;
 use troupe_protocol::keeper::{Child, Exit, Reach};
-use troupe_protocol::text::printable;
+use troupe_protocol::{Error, TurnStatus};
 
 use super::{Agent, disk_error};
 use crate::block::core::Life;
 use crate::block::{Drain, Ending, Halt, Resync, Stop};
 use crate::kernel::{Deferred, crash};
 use crate::process::Adopted;
+use crate::registry;
 
 const STOPPED: &str = "troupe was stopped during this turn";
 
 impl Agent {
     pub(super) fn recover(&mut self, ctx: &mut Context<Self>) {
-        ctx.wait(self.state.block.adopt().into_actor(self).then(|adopted, this, ctx| {
+        let block = self.state.block.clone();
+        let found = async move {
+            let opener =
+                block.record().agent().map(|opener| block.services.registry.insist(registry::Get(opener)));
+            let opener =
+                futures_util::future::OptionFuture::from(opener).await.and_then(|opener| opener.ok()?);
+            (block.adopt().await, opener)
+        };
+        ctx.wait(found.into_actor(self).then(|(adopted, opener), this, ctx| {
+            this.opener = opener;
+            this.watch_opener(ctx);
             match (adopted, this.journal.saved.life) {
                 (Some(adopted), life) if life.is_exit_of(adopted.child) => {}
                 (Some(adopted), _) => this.attach(adopted, ctx),
-                (None, Life::Running(_)) => {
-                    this.drain_pipes();
-                    this.process_ended(Life::Lost, STOPPED, true);
-                }
-                (None, Life::NotStarted) => this.journal.saved.is_asleep = true,
-                (None, Life::Exited(..) | Life::Lost) => {}
+                (None, Life::Running(_)) => this.process_ended(Life::Lost, None, Some(STOPPED)),
+                (None, _) => {}
             }
             this.fetch_mail()
         }));
     }
 
+    /// One that ends with its turn is started only for a message.
     pub(super) fn wants_process(&self) -> bool {
-        let is_wanted = !self.waiting.is_empty() || !self.starting.is_empty() || self.state.is_replacing;
-        is_wanted && self.pipes.is_none() && self.state.ending.is_none()
+        let (saved, conversation) = (&self.journal.saved, &self.journal.saved.conversation);
+        let has_work =
+            (!self.waiting.is_empty() || conversation.owes_prompt()) && conversation.pause().is_none();
+        let is_asked = (!self.starting.is_empty() || saved.restart_is_due)
+            && !self.agent_spec().is_some_and(|agent| agent.dialect.is_per_turn());
+        (has_work || is_asked) && self.pipes.is_none() && self.state.ending.is_none()
     }
 
-    /// Acts once the outbox is empty, when the last process's frames and session are dealt with.
-    pub(super) fn tend_process(&mut self, ctx: &mut Context<Self>) {
-        if self.pipes.is_some() || !self.conversation().outbox.is_empty() {
-            return;
+    /// A restart, and a change of model, effort or mode, wait for the turn's end.
+    pub(super) fn replace_if_due(&mut self) {
+        let is_outdated =
+            self.agent_spec().is_some_and(|agent| self.journal.saved.conversation.is_outdated(&agent.setup));
+        self.journal.saved.restart_is_due |= is_outdated;
+        if self.journal.saved.restart_is_due && !self.conversation().is_busy() {
+            self.conversation().dismiss(TurnStatus::Aborted, "the agent was restarted");
         }
-        self.draining.drain(..).for_each(|asker| asker.send(()));
-        if self.wants_process() {
-            self.start(ctx);
+    }
+
+    /// A start waits for an empty outbox, when the last process's frames and session are dealt with.
+    pub(super) fn tend_process(&mut self, ctx: &mut Context<Self>) {
+        if self.pipes.is_some() {
+            if self.conversation().is_dismissed() && !std::mem::replace(&mut self.is_ending_process, true) {
+                // A tool that is running goes with it. Work that it left in the background does not.
+                let reach = if self.conversation().is_busy() { Reach::Family } else { Reach::Root };
+                self.state.block.end(reach, ctx);
+            }
+        } else if self.conversation().outbox.is_empty() {
+            self.draining.drain(..).for_each(|asker| asker.send(()));
+            if self.wants_process() {
+                return self.start(ctx);
+            }
+            self.starting.drain(..).for_each(|asker| asker.send(Ok(())));
+            if std::mem::take(&mut self.journal.saved.restart_is_due) {
+                self.step(ctx);
+            }
         }
     }
 
     /// Nothing else happens meanwhile.
     fn start(&mut self, ctx: &mut Context<Self>) {
+        self.journal.saved.restart_is_due = false;
         self.journal.clear_stdout().unwrap_or_else(|error| crash(disk_error(error)));
-        (self.state.is_replacing, self.state.stop_reason) = (false, None);
         self.state.stderr.clear();
-        let spawned = self.state.block.spawn(self.state.block.plan(None).and_then(|plan| plan.prepare(None)));
+        let dollars = self.conversation().dollars_left();
+        let spawned =
+            self.state.block.spawn(self.state.block.plan_agent(dollars).and_then(|plan| plan.prepare(None)));
         ctx.wait(spawned.into_actor(self).map(|spawned, this, ctx| {
             let outcome = spawned.map(|adopted| this.attach(adopted, ctx));
             if let Err(error) = &outcome {
                 let reason = format!("the agent could not start: {error}");
-                for letter in std::mem::take(&mut this.waiting) {
-                    this.conversation().refuse(&letter, &reason);
-                }
-                (this.journal.saved.life, this.journal.saved.is_asleep) = (Life::Lost, false);
-                this.reason = Some(reason);
+                this.refuse_waiting(usize::MAX, TurnStatus::Failed, &reason);
+                this.conversation().forget_owed();
+                (this.journal.saved.life, this.journal.saved.failure) = (Life::Lost, Some(reason));
             }
             let askers = std::mem::take(&mut this.starting);
             this.step(ctx);
@@ -69,8 +99,19 @@ impl Agent {
     }
 
     fn attach(&mut self, Adopted { child, fds }: Adopted<2>, ctx: &mut Context<Self>) {
-        (self.journal.saved.life, self.journal.saved.is_asleep, self.reason) =
-            (Life::Running(child), false, None);
+        if self.journal.saved.life != Life::Running(child) {
+            let started = self.state.block.plan_agent(None).ok().and_then(|plan| plan.agent);
+            match started {
+                Some((dialect, start)) => {
+                    self.conversation();
+                    let setup = self.agent_spec().map(|agent| agent.setup.clone()).unwrap_or_default();
+                    self.conversation().process_started(dialect, start, setup)
+                }
+                None => self.state.block.end(Reach::Root, ctx),
+            }
+        }
+        (self.journal.saved.life, self.journal.saved.failure) = (Life::Running(child), None);
+        self.is_ending_process = false;
         self.read_pipes(fds, ctx);
         self.consume_output();
         let exit = self.state.block.follow(child).into_actor(self);
@@ -78,38 +119,33 @@ impl Agent {
     }
 
     fn exited(&mut self, child: Child, exit: Exit, ctx: &mut Context<Self>) {
-        self.drain_pipes();
-        let stop_reason = self.state.stop_reason.take();
-        let asked = match self.state.ending {
-            Some(Ending::Stop) => Some(STOPPED),
-            Some(Ending::Close) => Some("the agent was closed during this turn"),
-            None => self
-                .state
-                .is_replacing
-                .then_some("the agent was restarted during this turn")
-                .or(stop_reason.as_deref()),
-        };
-        let stderr = printable(String::from_utf8_lossy(&self.state.stderr).trim());
-        let death = format!("the agent {exit}{}{stderr}", if stderr.is_empty() { "" } else { ": " });
-        if asked.is_none() && self.journal.saved.conversation.is_busy() {
-            // The tool that it was running would go on beside its successor.
-            self.state.block.end(Reach::Tree, ctx);
-        }
-        if let Some(reason) = stop_reason.as_ref().filter(|_| !self.journal.saved.conversation.is_busy()) {
-            self.conversation().note(reason);
-        }
-        self.process_ended(Life::Exited(child, exit), asked.unwrap_or(&death), asked.is_some());
+        let stopped = self.state.ending.map(|ending| match ending {
+            Ending::Stop => STOPPED,
+            Ending::Close => "the agent was closed during this turn",
+        });
+        self.read_available();
+        let was_killed_at_work =
+            exit.signal().is_some() && self.conversation().is_busy() && !self.conversation().is_dismissed();
+        self.process_ended(Life::Exited(child, exit), Some(exit), stopped);
         self.save();
-
-        let released = self.state.block.release(Some(child));
-        ctx.wait(released.into_actor(self).then(|_, this, _| this.fetch_mail()));
+        let block = self.state.block.clone();
+        let tidied = async move {
+            // The tool that it was running would go on beside its successor.
+            if was_killed_at_work && stopped.is_none() {
+                drop(block.services.keeper.end(block.id, None, Reach::Tree).await);
+            }
+            block.release(Some(child)).await
+        };
+        ctx.wait(tidied.into_actor(self).then(|_, this, _| this.fetch_mail()));
     }
 
     /// The mail must be fetched again after this, since some may have been given back.
-    fn process_ended(&mut self, life: Life, how: &str, was_asked_to: bool) {
-        let was_expected = self.conversation().process_ended(how, was_asked_to);
-        (self.journal.saved.life, self.journal.saved.is_asleep) = (life, was_expected);
-        self.reason = (!was_expected).then(|| how.to_owned());
+    fn process_ended(&mut self, life: Life, exit: Option<Exit>, stopped: Option<&str>) {
+        self.close_pipes();
+        let stderr = String::from_utf8_lossy(&self.state.stderr).into_owned();
+        let failure = self.conversation().process_ended(exit, &stderr, stopped);
+        (self.journal.saved.life, self.journal.saved.failure) = (life, failure);
+        self.journal.saved.restart_is_due &= stopped.is_none();
         self.waiting.clear();
     }
 }
@@ -123,29 +159,23 @@ impl Handler<Resync> for Agent {
         ctx: &mut Context<Self>,
     ) -> Self::Result {
         let block = self.state.block.clone();
-        if self.state.ending.is_some() {
-            return Deferred::now(Err(block.is_closing()));
-        }
-        match self.journal.saved.life {
-            Life::Running(_) if self.state.is_replacing => {}
-            Life::Running(_) if !force => return Deferred::now(Ok(())),
-            Life::Running(_) => {
-                // A program that could not be started again is not ended.
-                if let Err(error) = block.plan(None) {
-                    return Deferred::now(Err(error));
-                }
-                self.state.is_replacing = true;
-                block.end(Reach::Root, ctx);
+        let (is_busy, saved) = (self.conversation().is_busy(), &mut self.journal.saved);
+        let refusal = match saved.life {
+            _ if self.state.ending.is_some() => Some(Err(block.is_closing())),
+            Life::Running(_) if !force => Some(Ok(())),
+            // A program that could not be started again is not ended.
+            Life::Running(_) => block.plan_agent(None).err().map(Err),
+            _ if force => None,
+            _ if !respawn_if_done && saved.failure.is_some() => Some(Err(block.already_exited())),
+            _ => block.spec().is_ok_and(|spec| !spec.start.unasked).then_some(Ok(())),
+        };
+        let reply = match refusal {
+            Some(reply) => Deferred::now(reply),
+            None => {
+                saved.restart_is_due = saved.life.running().is_some();
+                if is_busy { Deferred::now(Ok(())) } else { Deferred::parked_in(&mut self.starting) }
             }
-            _ if force => {}
-            _ if !respawn_if_done && !self.journal.saved.is_asleep => {
-                return Deferred::now(Err(block.already_exited()));
-            }
-            _ if block.spec().is_ok_and(|spec| !spec.start.unasked) => return Deferred::now(Ok(())),
-            _ => {}
-        }
-        let reply = Deferred::later();
-        self.starting.push(reply.clone());
+        };
         self.step(ctx);
         reply
     }
@@ -156,10 +186,15 @@ impl Handler<Stop> for Agent {
 
     fn handle(&mut self, Stop { spawn_ms, reason }: Stop, ctx: &mut Context<Self>) {
         if self.journal.saved.life.running().is_some_and(|child| child.spawn_ms == spawn_ms)
-            && !self.state.is_replacing
+            && !self.conversation().is_dismissed()
         {
-            self.state.stop_reason = Some(reason);
+            if !self.conversation().is_busy() {
+                self.conversation().note(&reason);
+            }
+            self.conversation().dismiss(TurnStatus::Aborted, &reason);
+            (self.is_ending_process, self.journal.saved.restart_is_due) = (true, false);
             self.state.block.end(Reach::Tree, ctx);
+            self.step(ctx);
         }
     }
 }
@@ -177,8 +212,7 @@ impl Handler<Drain> for Agent {
     type Result = Deferred<()>;
 
     fn handle(&mut self, _: Drain, ctx: &mut Context<Self>) -> Deferred<()> {
-        let reply = Deferred::later();
-        self.draining.push(reply.clone());
+        let reply = Deferred::parked_in(&mut self.draining);
         self.step(ctx);
         reply
     }

@@ -1,16 +1,19 @@
-//! The `persistent` controller: one long-lived Claude Code process, driven over stream-json.
+//! The agent controllers: `persistent`, `subprocess`, `app-server` and `acp`.
 //!
-//! The [`conversation`] decides and the [`journal`] remembers. The actor only carries: every input is
-//! one step, which saves the new state before it does anything that the world can see.
+//! A [`driver`] speaks the protocol, the [`conversation`] decides, and the [`journal`] remembers. The
+//! actor only carries: every input is one step, which saves the new state before it does anything that
+//! the world can see.
 
-pub(super) mod claude;
-mod conversation;
+pub(super) mod conversation;
+pub(super) mod driver;
 mod effects;
 mod journal;
 mod lifecycle;
 mod lines;
+mod mail;
+mod opener;
 mod pipes;
-pub(crate) mod text;
+mod timers;
 
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
@@ -19,9 +22,10 @@ use actix::prelude::*;
 use troupe_protocol::{BlockState, CallKey, Error, ErrorCode, Event, TranscriptPage};
 
 use super::core::Life;
-use super::{BlockCore, CheckMail, Ending, Interrupt};
+use super::facts::Facts;
+use super::{BlockCore, BlockHandle, Ending, Record, Spec};
 use crate::kernel::{Deferred, Kept, Supervised, crash};
-use crate::messaging::{Fetch, Holding, Letter};
+use crate::messaging::Letter;
 use crate::now_ms;
 use conversation::{Conversation, Shown};
 use journal::Journal;
@@ -30,23 +34,23 @@ use pipes::Pipes;
 pub(crate) struct State {
     block: Arc<BlockCore>,
     ending: Option<Ending>,
-    /// The process is being ended so that another can start.
-    is_replacing: bool,
-    /// Why the watchdog is ending the process.
-    stop_reason: Option<String>,
     /// The end of what the process wrote to stderr, for when it dies.
     stderr: Vec<u8>,
 }
 
 impl State {
     pub fn new(block: Arc<BlockCore>) -> Self {
-        Self { block, ending: None, is_replacing: false, stop_reason: None, stderr: Vec::new() }
+        Self { block, ending: None, stderr: Vec::new() }
     }
 }
 
 pub(crate) struct Agent {
     state: Kept<Self>,
     journal: Journal,
+    /// The block's spec, and the record that it was read from. None if that no longer parses.
+    spec: Option<(Arc<Record>, Option<Spec>)>,
+    /// The agent that opened this one, on whose budget it draws.
+    opener: Option<BlockHandle>,
     pipes: Option<Pipes>,
     /// Messages that are held, oldest first. Messaging has them too.
     waiting: VecDeque<Letter>,
@@ -56,55 +60,54 @@ pub(crate) struct Agent {
     calls: HashSet<CallKey>,
     /// Effects taken from the outbox and not yet confirmed. They are still in it.
     effects_under_way: usize,
+    /// The keeper has been asked to end the process.
+    is_ending_process: bool,
     /// Those who asked for a process to be started.
     starting: Vec<Deferred<Result<(), Error>>>,
     draining: Vec<Deferred<()>>,
-    /// Why there is no process.
-    reason: Option<String>,
+    /// When the timer goes off.
+    alarm: Option<(u64, SpawnHandle)>,
 }
 
 impl Agent {
+    /// With the time and the rules as they are now.
     fn conversation(&mut self) -> &mut Conversation {
-        &mut self.journal.saved.conversation
+        let record = self.state.block.record();
+        let conversation = &mut self.journal.saved.conversation;
+        if self.spec.as_ref().is_none_or(|(known, _)| !Arc::ptr_eq(known, &record)) {
+            let spec = self.state.block.spec().ok();
+            conversation.rules =
+                spec.as_ref().and_then(|spec| Some(spec.agent.as_ref()?.rules.clone())).unwrap_or_default();
+            (conversation.block, self.spec) = (Some(record.id), Some((record, spec)));
+        }
+        conversation
+            .set_held_by_opener(self.opener.as_ref().is_some_and(|opener| opener.facts().is_over_budget));
+        conversation.now_ms = now_ms();
+        conversation
+    }
+
+    fn agent_spec(&self) -> Option<&super::spec::AgentSpec> {
+        self.spec.as_ref()?.1.as_ref()?.agent.as_ref()
     }
 
     /// Follows every change to the conversation: delivers what it can, saves, and then acts.
     fn step(&mut self, ctx: &mut Context<Self>) {
-        self.apply_policy();
+        self.conversation().check_budget();
+        self.replace_if_due();
         let hold = self.deliver_mail();
         self.save();
         self.show_status();
-        if std::mem::replace(&mut self.hold, hold) != hold {
-            let block = &self.state.block;
-            drop(block.services.messaging.tell(Holding(block.id, hold.map(str::to_owned))));
-        }
+        self.tell_hold(hold);
         self.perform_effects(ctx);
         self.watch_calls(ctx);
         self.tend_process(ctx);
-    }
-
-    /// Returns why the rest must wait.
-    fn deliver_mail(&mut self) -> Option<&'static str> {
-        let conversation = &mut self.journal.saved.conversation;
-        while let Some(letter) = self.waiting.front() {
-            if self.state.ending.is_some() {
-                return Some("the agent is stopping");
-            } else if self.pipes.is_none() || self.state.is_replacing || self.state.stop_reason.is_some() {
-                return Some("the agent is starting");
-            } else if let Some(reason) = conversation.hold(letter) {
-                return Some(reason);
-            }
-            conversation.deliver(letter);
-            self.state.block.touch();
-            self.waiting.pop_front();
-        }
-        None
+        self.set_alarm(ctx);
     }
 
     /// A failed write crashes the actor, which then starts again from its last checkpoint.
     fn save(&mut self) {
         let (mut bodies, mut deltas) = (Vec::new(), Vec::new());
-        for shown in std::mem::take(&mut self.conversation().shown) {
+        for shown in std::mem::take(&mut self.journal.saved.conversation.shown) {
             match shown {
                 Shown::Entry(body) => bodies.push(body),
                 Shown::Delta(text) => deltas.push((bodies.len(), text)),
@@ -123,35 +126,36 @@ impl Agent {
     }
 
     fn show_status(&self) {
-        let (saved, has_mail) = (&self.journal.saved, !self.waiting.is_empty());
-        let (state, reason) = match saved.life {
-            Life::Running(_) => saved.conversation.state(has_mail),
-            _ if self.wants_process()
-                || self.reason.is_none() && !saved.is_asleep && saved.life == Life::NotStarted =>
-            {
+        let (saved, conversation) = (&self.journal.saved, &self.journal.saved.conversation);
+        let is_per_turn = self.agent_spec().is_some_and(|agent| agent.dialect.is_per_turn());
+        let (state, reason) = match (conversation.state(!self.waiting.is_empty()), saved.life) {
+            _ if self.pipes.is_none() && self.state.ending == Some(Ending::Close) => {
+                (BlockState::Exited, None)
+            }
+            (Some((BlockState::Working, _)) | None, _) if self.wants_process() && !is_per_turn => {
                 (BlockState::Starting, None)
             }
-            _ if saved.is_asleep && self.state.ending != Some(Ending::Close) => (BlockState::Asleep, None),
-            _ => (BlockState::Exited, self.reason.clone()),
+            (Some(busy), _) => busy,
+            (None, _) if is_per_turn => (BlockState::Idle, None),
+            (None, Life::Running(_)) => (BlockState::Idle, None),
+            (None, _) if saved.failure.is_some() => (BlockState::Exited, saved.failure.clone()),
+            (None, _) => (BlockState::Asleep, None),
         };
+        let reason = reason.or_else(|| {
+            (saved.restart_is_due && conversation.is_busy())
+                .then(|| "it restarts when this turn ends".to_owned())
+        });
+        self.state.block.set_facts(Facts {
+            activity: saved.activity,
+            was_interrupted: conversation.was_interrupted,
+            resume_failed: conversation.resume_failed(),
+            is_over_budget: conversation.is_over_budget(),
+        });
         self.state.block.update_status(|status| {
             saved.life.show(status);
-            (status.state, status.reason, status.turn_active) = (state, reason, saved.conversation.is_busy());
+            (status.state, status.reason, status.turn_active) = (state, reason, conversation.is_busy());
+            status.usage = Some(conversation.usage());
         });
-    }
-
-    /// Nothing else happens until the answer is here; messaging never waits on a block.
-    fn fetch_mail(&mut self) -> ResponseActFuture<Self, ()> {
-        let after =
-            self.waiting.back().map_or(self.journal.saved.conversation.taken, |letter| letter.header.seq);
-        let block = &self.state.block;
-        let fetched = block.services.messaging.insist(Fetch { block: block.id, after, most: usize::MAX });
-        Box::pin(fetched.into_actor(self).map(|letters, this, ctx| {
-            this.waiting.extend(letters.unwrap_or_default());
-            // Messaging may have restarted, and forgotten why they are held.
-            this.hold = None;
-            this.step(ctx);
-        }))
     }
 }
 
@@ -168,14 +172,17 @@ impl Supervised for Agent {
         Ok(Self {
             journal: Journal::open(&state.block.dir()).map_err(disk_error)?,
             state,
+            spec: None,
+            opener: None,
             pipes: None,
             waiting: VecDeque::new(),
             hold: None,
             calls: HashSet::new(),
             effects_under_way: 0,
+            is_ending_process: false,
             starting: Vec::new(),
             draining: Vec::new(),
-            reason: None,
+            alarm: None,
         })
     }
 }
@@ -185,24 +192,6 @@ impl Actor for Agent {
 
     fn started(&mut self, ctx: &mut Context<Self>) {
         self.recover(ctx);
-    }
-}
-
-impl Handler<CheckMail> for Agent {
-    type Result = AtomicResponse<Self, ()>;
-
-    fn handle(&mut self, _: CheckMail, _: &mut Context<Self>) -> Self::Result {
-        AtomicResponse::new(self.fetch_mail())
-    }
-}
-
-impl Handler<Interrupt> for Agent {
-    type Result = Result<(), Error>;
-
-    fn handle(&mut self, _: Interrupt, ctx: &mut Context<Self>) -> Self::Result {
-        self.conversation().interrupt();
-        self.step(ctx);
-        Ok(())
     }
 }
 

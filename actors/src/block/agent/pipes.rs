@@ -6,12 +6,14 @@ use std::rc::Rc;
 use std::task::{self, Poll, ready};
 
 use actix::prelude::*;
+use serde::de::IgnoredAny;
 use tokio::io::unix::AsyncFd;
+use troupe_protocol::TurnStatus;
 
+use super::driver::Dialect;
 use super::journal::LINE_BYTES;
 use super::{Agent, disk_error};
 use crate::kernel::{crash, drive, yield_turn};
-use crate::now_ms;
 use crate::process::watch;
 
 /// How much of stderr is kept to explain a death.
@@ -39,21 +41,35 @@ impl Agent {
         })));
     }
 
-    /// Takes what a dead process left, and lets go of its pipes.
-    pub(super) fn drain_pipes(&mut self) {
-        for (pipe, read) in self.pipes.take().into_iter().flat_map(|pipes| pipes.0) {
+    pub(super) fn read_available(&mut self) {
+        for (pipe, read) in self.pipes.as_ref().map(|pipes| pipes.0.clone()).into_iter().flatten() {
             (0..DRAIN_READS).take_while(|_| matches!(read(self, pipe.as_fd()), Ok(1..))).for_each(drop);
         }
         self.consume_output();
-        self.journal.end_of_output();
+    }
+
+    /// A last line needs no line end, but half a frame is dropped.
+    pub(super) fn close_pipes(&mut self) {
+        self.pipes = None;
+        self.consume_output();
+        let rest = self.journal.end_of_output().unwrap_or_else(|error| crash(disk_error(error)));
+        let is_plain = self.agent_spec().is_some_and(|agent| agent.dialect == Dialect::Plain);
+        if !rest.is_empty() && (is_plain || serde_json::from_slice::<IgnoredAny>(&rest).is_ok()) {
+            self.conversation().read(&rest);
+        }
     }
 
     pub(super) fn consume_output(&mut self) {
-        let (block, now) = (self.state.block.id, now_ms());
-        let consumed = self.journal.consume(|conversation, line| match line {
-            Some(line) => conversation.read(line, block, now),
-            None => conversation
-                .note(&format!("a line of over {} MiB from the agent was skipped", LINE_BYTES >> 20)),
+        let now_ms = self.conversation().now_ms;
+        let consumed = self.journal.consume(|saved, line| match line {
+            Some(line) => {
+                saved.activity.count(line, now_ms);
+                saved.conversation.read(line)
+            }
+            None => {
+                let why = format!("the agent printed a line of over {} MiB", LINE_BYTES >> 20);
+                saved.conversation.dismiss(TurnStatus::Failed, &why)
+            }
         });
         consumed.unwrap_or_else(|error| crash(disk_error(error)));
     }
@@ -88,6 +104,7 @@ impl Agent {
     fn read_stderr(&mut self, pipe: BorrowedFd<'_>) -> io::Result<usize> {
         let mut buffer = [0; 32 << 10];
         let count = rustix::io::read(pipe, &mut buffer)?;
+        self.conversation().read_stderr(&String::from_utf8_lossy(&buffer[..count]));
         let tail = &mut self.state.stderr;
         tail.extend_from_slice(&buffer[count.saturating_sub(STDERR_BYTES)..count]);
         tail.drain(..tail.len().saturating_sub(STDERR_BYTES));

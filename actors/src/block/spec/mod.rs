@@ -1,5 +1,6 @@
 //! A block's meta, parsed. Nothing past this file reads a meta key.
 
+mod agent;
 #[cfg(test)]
 mod tests;
 
@@ -13,10 +14,8 @@ use serde_json::Value;
 use troupe_protocol::{BlockId, Controller, Error, ErrorCode, Meta, Name, Policy, limits, meta};
 
 use super::shell::InitScripts;
-use crate::{Provider, Settings, TimeLimits};
-
-/// The provider of an agent whose meta names none.
-const DEFAULT_PROVIDER: &str = "claude";
+use crate::{Settings, TimeLimits};
+pub(crate) use agent::AgentSpec;
 
 /// Variables of a block's own `cmd:env` that name it, in order.
 const NAMING_VARIABLES: [&str; 2] = ["AGENTMUX_AGENT_ID", "WAVEMUX_AGENT_ID"];
@@ -66,6 +65,8 @@ pub(crate) struct Spec {
     pub policy: Policy,
     pub drawer: Option<BlockId>,
     pub agent: Option<AgentSpec>,
+    /// Of its budget. Only its actor knows this, and sets it for a start.
+    pub dollars_left: Option<f64>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -85,14 +86,6 @@ pub(crate) struct CloseOnExit {
     pub delay: Duration,
 }
 
-#[derive(Debug, PartialEq)]
-pub(crate) struct AgentSpec {
-    pub provider_name: String,
-    pub provider: Provider,
-    pub model: Option<String>,
-    pub session: Option<String>,
-}
-
 impl Spec {
     pub fn parse(meta: &Meta, settings: &Settings) -> Result<Self, SpecError> {
         if serde_json::to_vec(meta).is_ok_and(|json| json.len() > limits::META_BYTES) {
@@ -104,12 +97,7 @@ impl Spec {
         }
         let controller =
             keys.text(meta::CONTROLLER)?.map(|_| keys.value(meta::CONTROLLER)).transpose()?.flatten();
-        let provider_name = match controller {
-            Some(Controller::Shell | Controller::Cmd) => None,
-            Some(_) => keys.text(meta::AGENT_PROVIDER)?.or(Some(DEFAULT_PROVIDER.to_owned())),
-            None => keys.text(meta::AGENT_PROVIDER)?,
-        };
-        let agent = provider_name.map(|name| AgentSpec::parse(keys, name, settings)).transpose()?;
+        let agent = AgentSpec::parse(keys, controller, settings)?;
         let controller = controller.or(agent.as_ref().map(|agent| agent.provider.controller));
         let (url, env) = (keys.url()?, keys.environment()?);
         if controller.is_none() && url.is_none() {
@@ -160,6 +148,7 @@ impl Spec {
             policy: keys.value(meta::AGENT_PERMISSIONS)?.unwrap_or_default(),
             drawer: keys.value(meta::DRAWER)?,
             agent,
+            dollars_left: None,
         })
     }
 
@@ -179,19 +168,9 @@ impl fmt::Display for Spec {
         if self.shell.is_some() || !self.shell_options.is_empty() {
             write!(f, "\nshell: {} {:?}", self.shell.as_deref().unwrap_or("yours"), self.shell_options)?;
         }
+        self.agent.iter().try_for_each(|agent| agent.fmt(f))?;
         self.env.keys().try_for_each(|name| write!(f, "\nwith its own {name}"))?;
         self.init.all().try_for_each(|script| write!(f, "\nfirst: {script}"))
-    }
-}
-
-impl AgentSpec {
-    fn parse(keys: Keys<'_>, name: String, settings: &Settings) -> Result<Self, SpecError> {
-        let Some(provider) = settings.providers.get(&name).cloned() else {
-            let known = settings.providers.keys().cloned().collect::<Vec<_>>().join(", ");
-            return Err(SpecError::Provider { name, known });
-        };
-        let (model, session) = (keys.text(meta::AGENT_MODEL)?, keys.text(meta::AGENT_SESSION)?);
-        Ok(Self { provider_name: name, provider, model, session })
     }
 }
 

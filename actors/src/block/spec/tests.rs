@@ -3,12 +3,7 @@ use serde_json::json;
 use super::*;
 
 fn parse(meta: Value) -> Result<Spec, String> {
-    let claude = Provider {
-        controller: Controller::Persistent,
-        command: "claude".into(),
-        args: vec![],
-        install: None,
-    };
+    let claude = serde_json::from_value(json!({"controller": "persistent", "command": "claude"})).unwrap();
     let settings = Settings {
         providers: BTreeMap::from([("claude".to_owned(), claude)]),
         shell_options: vec!["-l".to_owned()],

@@ -1,9 +1,9 @@
 //! A transcript as plain text, safe to print in a terminal.
 
-use troupe_protocol::text::printable;
-use troupe_protocol::{Entry, EntryBody, TurnStatus};
+use crate::text::printable;
+use crate::{Entry, EntryBody, PlanStep};
 
-pub(crate) fn render(entries: &[Entry]) -> String {
+pub fn render(entries: &[Entry]) -> String {
     let indented = |mark: &str, text: &str| format!("{mark}{}\n", text.trim_end().replace('\n', "\n  "));
     let render = |entry: &Entry| match &entry.body {
         EntryBody::User { from, text, .. } => indented(&format!("{from}> "), text),
@@ -17,13 +17,15 @@ pub(crate) fn render(entries: &[Entry]) -> String {
             indented(&format!("[{}] ", answer.as_deref().unwrap_or("cancelled")), text)
         }
         EntryBody::System { text, raw: None } => indented("", text),
-        EntryBody::Result { status, text, .. } if *status != TurnStatus::Completed => {
-            indented(&format!("[{status}] "), text)
+        EntryBody::Plan { steps } => {
+            let line =
+                |step: &PlanStep| format!("\n[{}] {}", if step.is_done { "x" } else { " " }, step.text);
+            indented("plan:", &steps.iter().map(line).collect::<String>())
         }
-        EntryBody::Thinking { .. }
-        | EntryBody::Usage { .. }
-        | EntryBody::System { .. }
-        | EntryBody::Result { .. } => String::new(),
+        EntryBody::Result(result) => {
+            result.error.iter().map(|error| indented(&format!("[{}] ", result.status), error)).collect()
+        }
+        EntryBody::Thinking { .. } | EntryBody::Usage { .. } | EntryBody::System { .. } => String::new(),
     };
     printable(&entries.iter().map(render).collect::<String>())
 }

@@ -1,0 +1,187 @@
+//! What an agent has used, counted once, and what happens when that passes its budget.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use troupe_protocol::{BlockId, Call, TurnStatus, Usage};
+
+use super::{Conversation, Cut, Effect};
+
+const AT_BUDGET: &str = "the agent was stopped at its budget";
+
+/// Two sums of the same dollars can differ by this.
+const ROUNDING: f64 = 1e-9;
+
+/// Zero is no limit.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Budget {
+    pub dollars: f64,
+    pub tokens: u64,
+    /// Turns a budget in dollars into one in tokens, for an agent that reports no cost.
+    pub dollars_per_million_tokens: f64,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Purse {
+    own: Usage,
+    /// The running total that the agent last reported.
+    reported: Usage,
+    /// What the agents that it opened have used, each with its own in dollars.
+    others: BTreeMap<BlockId, Usage>,
+    /// What had been used when the person last allowed more.
+    allowed_from: (f64, u64),
+    /// It was stopped in the middle of its work.
+    was_cut: bool,
+    /// The person said no. The messages that wait are to fail, and the next one asks again.
+    is_refused: bool,
+    pub call: Option<Call>,
+    /// The agent that opened this one is over its budget.
+    #[serde(skip)]
+    is_held_by_opener: bool,
+}
+
+impl Purse {
+    pub fn start_counting_afresh(&mut self) {
+        self.reported = Usage::default();
+    }
+}
+
+impl Conversation {
+    pub fn usage(&self) -> Usage {
+        self.purse.own
+    }
+
+    pub(super) fn spend(&mut self, usage: Usage) {
+        if usage != Usage::default() {
+            self.purse.own += usage;
+            self.turn.iter_mut().for_each(|turn| turn.usage += usage);
+            self.spending_changed();
+        }
+    }
+
+    /// A total that has fallen comes from a counter that started again.
+    pub(super) fn spend_up_to(&mut self, total: Usage) {
+        let before = std::mem::replace(&mut self.purse.reported, total);
+        let went_on = total.cost_usd.map(|cost| cost + ROUNDING) >= before.cost_usd
+            && total.tokens() >= before.tokens();
+        self.spend(if went_on { total.beyond(before) } else { total });
+    }
+
+    pub fn charged(&mut self, by: BlockId, total: Usage) {
+        if self.purse.others.insert(by, total) != Some(total) {
+            self.spending_changed();
+        }
+    }
+
+    pub fn set_held_by_opener(&mut self, is_held: bool) {
+        self.purse.is_held_by_opener = is_held;
+    }
+
+    fn spending_changed(&mut self) {
+        self.outbox.push_back(Effect::Charge(self.family_usage()));
+        // A turn's last report comes with its end, which is no reason to cut it.
+        if self.turn.is_none() {
+            self.check_budget();
+        }
+    }
+
+    /// With an estimate where no cost is reported.
+    fn family_usage(&self) -> Usage {
+        let own = self.purse.own;
+        let weighed = (own.tokens() + own.cached_read_tokens / 10) as f64;
+        let estimate = weighed * self.rules.budget.dollars_per_million_tokens / 1e6;
+        self.purse
+            .others
+            .values()
+            .fold(Usage { cost_usd: own.cost_usd.or(Some(estimate)), ..own }, |sum, other| sum + *other)
+    }
+
+    /// The total in dollars at which it stops.
+    pub(super) fn dollar_limit(&self) -> Option<f64> {
+        (self.rules.budget.dollars > 0.0).then_some(self.purse.allowed_from.0 + self.rules.budget.dollars)
+    }
+
+    pub fn dollars_left(&self) -> Option<f64> {
+        Some(self.dollar_limit()? - self.family_usage().cost_usd?).filter(|left| *left > 0.0)
+    }
+
+    /// What it has used up, in words.
+    fn excess(&self) -> Option<String> {
+        let (budget, used) = (self.rules.budget, self.family_usage());
+        let dollars = used.cost_usd.unwrap_or_default();
+        // Claude says what a turn cost only at its end, and keeps to the budget by itself until then.
+        let is_told_later = self.purse.own.cost_usd.is_none()
+            && self.is_busy()
+            && self.process.as_ref().is_some_and(|p| p.dialect.reports_cost());
+        if self.dollar_limit().is_some_and(|limit| dollars >= limit && !is_told_later) {
+            let about = if self.purse.own.cost_usd.is_none() {
+                format!("{} tokens, about ", used.tokens())
+            } else {
+                String::new()
+            };
+            Some(format!("{about}${dollars:.4}, and its budget is ${}", budget.dollars))
+        } else if budget.tokens > 0 && used.tokens() >= self.purse.allowed_from.1 + budget.tokens {
+            Some(format!("{} tokens, and its budget is {}", used.tokens(), budget.tokens))
+        } else {
+            None
+        }
+    }
+
+    pub fn is_over_budget(&self) -> bool {
+        self.purse.is_held_by_opener || self.excess().is_some()
+    }
+
+    /// Stops the turn and asks the person; or, if the budget has been raised, stops asking.
+    pub fn check_budget(&mut self) {
+        if self.is_over_budget() && self.turn.as_ref().is_some_and(|turn| turn.cut.is_none()) {
+            self.purse.was_cut = true;
+            self.cut(TurnStatus::Aborted, AT_BUDGET);
+        }
+        match self.excess() {
+            Some(excess) if self.purse.call.is_none() && !self.purse.is_refused => {
+                let text = format!("Let it spend as much again? It has used {excess}.");
+                self.purse.call = Some(Call::permission(self.block, &text, self.now_ms));
+            }
+            Some(_) => {}
+            None if self.purse.is_held_by_opener => {}
+            None => {
+                self.purse.is_refused = false;
+                self.purse.call.take().iter().for_each(|call| self.withdraw_call(call));
+                if std::mem::take(&mut self.purse.was_cut) {
+                    self.owed = Some(
+                        "You were stopped at a budget, which has been raised. Go on where you left off."
+                            .to_owned(),
+                    );
+                }
+            }
+        }
+    }
+
+    /// Claude keeps to its budget by itself, and reports that as a failed turn.
+    pub(super) fn blame_budget(&mut self) {
+        if self.is_over_budget() {
+            self.purse.was_cut = true;
+            let cut = Cut { status: TurnStatus::Aborted, why: AT_BUDGET.to_owned(), at_ms: self.now_ms };
+            self.turn.iter_mut().for_each(|turn| _ = turn.cut.get_or_insert_with(|| cut.clone()));
+        }
+    }
+
+    pub(super) fn budget_answered(&mut self, allows: bool) {
+        let used = self.family_usage();
+        match allows {
+            true => self.purse.allowed_from = (used.cost_usd.unwrap_or_default(), used.tokens()),
+            false => (self.purse.is_refused, self.purse.was_cut) = (true, false),
+        }
+        self.check_budget();
+    }
+
+    pub fn is_budget_refused(&self) -> bool {
+        self.purse.is_refused
+    }
+
+    /// There is new work for it, so the person is asked again.
+    pub fn ask_for_budget_again(&mut self) {
+        self.purse.is_refused = false;
+    }
+}
