@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::super::json::{list, text, word};
 use super::super::rpc::explain;
-use super::super::{Out, Signal, mcp};
+use super::super::{Out, Protocol, Signal, mcp};
 use super::{Acp, Asked, Stage};
 use troupe_protocol::McpTransport;
 
@@ -18,8 +18,6 @@ const STALE: [&str; 5] = [
     "invalid session identifier",
     "no previous sessions",
 ];
-
-use crate::block::agent::driver::Protocol;
 
 impl Acp {
     pub(super) fn offers(&self, feature: &str) -> bool {
