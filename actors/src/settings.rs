@@ -79,9 +79,10 @@ pub struct Provider {
     pub login: Option<String>,
     #[serde(default)]
     pub blocked_args: Vec<String>,
-    /// Set unless the block's environment has them.
+    /// Variables that make it ask for permission.
     #[serde(default)]
-    pub env: Environment,
+    pub ask_env: Environment,
+    pub caution: Option<String>,
     pub mode: Option<String>,
     pub model_flag: Option<String>,
     pub retry_marker: Option<String>,

@@ -5,7 +5,9 @@ use troupe_protocol::command::SendMessage;
 use troupe_protocol::{Address, Error, RequestId, meta};
 
 use super::support::{Opening, output};
+use crate::config::Config;
 use crate::failure::{Doing, Failure};
+use crate::home::Home;
 
 /// Open a coding agent, and print its id
 #[derive(clap::Args)]
@@ -38,7 +40,7 @@ pub struct Args {
     /// End a turn that takes longer
     #[arg(long, value_name = "SECONDS", value_parser = amount)]
     turn_timeout: Option<f64>,
-    /// Stop and ask you once it has spent this many dollars
+    /// Stop and ask you once it has spent this many dollars. An ACP agent is checked only between turns
     #[arg(long, value_name = "USD", value_parser = amount)]
     budget: Option<f64>,
     /// The same, in tokens
@@ -63,6 +65,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
+        let caution = Config::load(&Home::find()?.config)
+            .ok()
+            .and_then(|mut config| config.providers.remove(&self.provider)?.caution);
         let keys = [
             (meta::AGENT_PROVIDER, self.provider.into()),
             (meta::CONTROLLER, self.controller.into()),
@@ -81,6 +86,7 @@ impl Args {
             (meta::CMD_ARGS, self.args.into()),
         ];
         let (client, block) = Opening::open(&self.opening.request(keys)?)?;
+        caution.iter().for_each(|caution| output::remark(format_args!("troupe: {caution}")));
         output::line(block)?;
         let Some(message) = self.prompt else { return Ok(()) };
         let (address, request_id) = (Address::of_block(block).to_string(), Some(RequestId::random()));

@@ -89,8 +89,20 @@ fn stale_resume(troupe: &Troupe) {
     assert_eq!(troupe.ok(&["read", "coder"]).matches("was not found").count(), 1);
 }
 
+fn interrupt_during_a_tool(troupe: &Troupe) {
+    let id = begin(troupe, "run sh -c \"touch began && exec sleep 986\"");
+    let is_tool =
+        |pid: &u64| std::fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|line| line == b"sleep\x00986\0");
+    let tool = eventually(|| {
+        troupe.family_of(troupe.keeper_pid()).into_iter().find(is_tool).ok_or("no tool yet".to_owned())
+    });
+    troupe.ok(&["interrupt", "coder"]);
+    assert_eq!(troupe.receipt(&id, "answered")["state"], "failed");
+    eventually(|| (!is_alive(tool)).then_some(()).ok_or("the tool runs on".to_owned()));
+}
+
 fn close_during_a_tool(troupe: &Troupe) {
-    let asking = troupe.spawn(&["ask", "coder", "run sh -c \"touch running; exec sleep 987\""]);
+    let asking = troupe.spawn(&["ask", "coder", "run sh -c \"touch running && exec sleep 987\""]);
     eventually(|| troupe.work().join("running").exists().then_some(()).ok_or("no tool yet".to_owned()));
     let family = troupe.family_of(troupe.pid_of("coder"));
     printed(troupe.spawn(&["close", "coder"]));
@@ -108,6 +120,7 @@ fn conforms(args: &[&str], permissions: fn(&Troupe)) {
         model_error,
         resume_with_a_new_mcp_server,
         stale_resume,
+        interrupt_during_a_tool,
         close_during_a_tool,
     ];
     cases.iter().for_each(|case| case(&troupe));

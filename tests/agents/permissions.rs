@@ -3,7 +3,7 @@
 use serde_json::json;
 use troupe_rig::{assert_has, complaint, printed};
 
-use crate::with_coder;
+use crate::{begin, set_meta, with_agent, with_coder};
 
 #[test]
 fn allow_runs_the_tool_deny_does_not_and_each_call_is_announced_once_each_way() {
@@ -64,7 +64,10 @@ fn a_file_to_be_written_is_shown_with_its_content() {
         "coder",
         &format!("call Write {}", json!({"file_path": path, "content": "one\ntwo\n"})),
     ]);
-    assert_eq!(troupe.call()["text"], format!("Write: {}\n+ one\n+ two", path.display()));
+    assert_eq!(
+        troupe.call()["text"],
+        format!("Write: {} (the whole file, in place of any that is there)\n+ one\n+ two", path.display())
+    );
     troupe.answer("allow");
     printed(ask);
     assert_eq!(std::fs::read_to_string(path).unwrap(), "one\ntwo\n");
@@ -85,4 +88,48 @@ fn the_agents_questions_are_put_one_at_a_time_and_the_answers_reach_the_model() 
     let said = printed(ask);
     assert_has(&said, "\"Walls?\"=\"Blue\"");
     assert_has(&said, "a deep green");
+}
+
+#[test]
+fn an_edit_by_codex_or_an_acp_agent_is_shown_as_a_diff_before_it_is_made() {
+    for provider in ["codex", "qwen"] {
+        let troupe = with_agent(&[provider]);
+        let path = troupe.work().join("notes.txt");
+        let patch =
+            "apply_patch <<'END'\n*** Begin Patch\n*** Add File: notes.txt\n+fresh line\n*** End Patch\nEND";
+        let prompt = match provider {
+            "codex" => format!("call exec_command {}", json!({"cmd": patch})),
+            _ => format!("call write_file {}", json!({"file_path": path, "content": "fresh line\n"})),
+        };
+        let id = begin(&troupe, &prompt);
+        troupe.call();
+        let shown = troupe.ok(&["attention"]);
+        assert!(
+            shown.contains("notes.txt")
+                && shown.contains("fresh line")
+                && !shown.contains("Begin Patch")
+                && !path.exists(),
+            "{shown}"
+        );
+        troupe.answer("allow");
+        troupe.receipt(&id, "answered");
+        assert_eq!(std::fs::read_to_string(path).unwrap(), "fresh line\n");
+    }
+}
+
+#[test]
+fn a_change_of_model_waits_for_the_turn_that_waits_for_the_person() {
+    let troupe = with_coder();
+    let id = begin(&troupe, "run touch file");
+    let (call, pid) = (troupe.call(), troupe.pid_of("coder"));
+    set_meta(&troupe, json!({"agent:model": "haiku"}));
+    let next = troupe.ok(&["send", "coder", "history"]);
+    assert_eq!((troupe.call(), troupe.pid_of("coder")), (call, pid));
+    troupe.answer("allow");
+    assert_eq!(troupe.receipt(&id, "answered")["state"], "answered");
+    assert_has(troupe.receipt(&next, "answered")["answer"].as_str().unwrap(), "run touch file");
+    assert_has(
+        &std::fs::read_to_string(format!("/proc/{}/cmdline", troupe.pid_of("coder"))).unwrap(),
+        "--model=haiku",
+    );
 }

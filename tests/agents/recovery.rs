@@ -73,3 +73,16 @@ fn a_conversation_that_cannot_be_resumed_starts_afresh_once_and_says_so() {
     assert_eq!(heard_by_model("fresh-start"), ["say fresh-start"]);
     assert_has(&troupe.ok(&["read", "stale"]), "the earlier conversation was not found");
 }
+
+#[test]
+fn a_conversation_begun_elsewhere_is_adopted_and_a_start_that_fails_keeps_its_id() {
+    let troupe = with_coder();
+    troupe.ok(&["ask", "coder", "say from before"]);
+    let id = troupe.block("coder")["meta"]["agent:sessionid"].as_str().unwrap().to_owned();
+    troupe.ok(&["close", "coder"]);
+    let flaky = format!("cmd={}", troupe.script("flaky", "#!/bin/sh\ntest -e mended && exec claude \"$@\""));
+    troupe.ok(&["agent", "claude", "--name", "coder", "--resume", &id, "--meta", &flaky]);
+    troupe.fails(1, &["ask", "coder", "history"]);
+    troupe.touch("mended");
+    assert_has(&troupe.ok(&["ask", "coder", "history"]), "say from before");
+}

@@ -42,7 +42,7 @@ fn a_budget_stops_the_agent_and_asks_the_person() {
         ["codex", "--budget", "0.000001"],
     ] {
         let troupe = with_agent(&args);
-        troupe.receipt(&troupe.ok(&["send", "coder", "say one"]), "answered");
+        assert_eq!(troupe.ok(&["ask", "coder", "say one"]), "one");
         assert_has(troupe.call()["text"].as_str().unwrap(), "budget");
         let held = troupe.ok(&["send", "coder", "say two"]);
         eventually(|| {
@@ -126,4 +126,41 @@ fn doctor_finds_the_pinned_version_of_each_agent() {
             "{finding}"
         );
     }
+}
+
+#[test]
+fn an_agent_held_by_its_openers_budget_says_so_and_the_person_is_asked_again() {
+    let troupe = with_agent(&["claude", "--token-budget", "300", "--permissions", "allow"]);
+    troupe.ok(&["ask", "coder", "run troupe agent codex --name kid"]);
+    assert_eq!(troupe.ok(&["ask", "kid", "say one"]), "one");
+    troupe.answer("deny");
+    troupe.shows("coder", "[deny] Let it spend");
+    let held = troupe.ok(&["send", "kid", "say two"]);
+    assert_eq!(troupe.block("kid")["state"], "limited");
+    troupe.answer("allow");
+    assert_eq!(troupe.receipt(&held, "answered")["answer"], "two");
+}
+
+#[test]
+fn a_turn_that_a_stop_cuts_is_still_paid_for() {
+    let troupe = with_agent(&["claude"]);
+    troupe.ok(&["ask", "coder", "say x"]);
+    let one = usage(&troupe)["cost_usd"].as_f64().unwrap();
+    begin(&troupe, "run touch file");
+    troupe.call();
+    troupe.ok(&["server", "stop"]);
+    reaches(&troupe, "asleep");
+    assert!(usage(&troupe)["cost_usd"].as_f64().unwrap() > one * 1.5);
+}
+
+#[test]
+fn an_adopted_conversation_is_not_charged_for_its_past() {
+    let args = ["codex", "--controller", "subprocess"];
+    let troupe = with_agent(&args);
+    (0..3).for_each(|_| drop(troupe.ok(&["ask", "coder", "say x"])));
+    let (id, one) = (last_result(&troupe)["session_id"].clone(), last_result(&troupe)["usage"].clone());
+    troupe.ok(&["close", "coder"]);
+    troupe.ok(&[&["agent", "--name", "coder", "--resume", id.as_str().unwrap()], &args[..]].concat());
+    (0..2).for_each(|_| drop(troupe.ok(&["ask", "coder", "say x"])));
+    assert_eq!(usage(&troupe), one);
 }

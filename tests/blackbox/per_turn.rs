@@ -60,3 +60,12 @@ fn what_would_break_the_protocol_is_refused_by_name() {
         assert_has(&troupe.fails(1, &[&["agent", "--env", "PATH=/nowhere"], args].concat()), said);
     }
 }
+
+#[test]
+fn a_command_that_fills_both_pipes_before_it_reads_a_long_message_completes() {
+    let troupe = Troupe::default();
+    let script = troupe.script("bot", "#!/bin/sh\nseq 60000; seq 60000 >&2; wc -c");
+    let id = troupe.open(serde_json::json!({"controller": "subprocess", "cmd": script}));
+    let answer = troupe_rig::printed(troupe.piped(&["ask", &id, "-"], &[b'x'; 128 << 10]));
+    assert!(answer.ends_with("60000\n131073"), "{}", &answer[answer.len() - 20..]);
+}

@@ -18,13 +18,13 @@ fn in_repository() -> Troupe {
     git(&troupe, "git init -qb main; git config user.name t; git config user.email t@example.com");
     git(
         &troupe,
-        "mkdir sub; echo old > sub/tracked; echo ignored > .gitignore; git add .; git commit -qm first",
+        "mkdir sub; echo old > sub/tracked; printf 'ignored\\nnode_modules\\n.env\\n' > .gitignore; git add .; git commit -qm first",
     );
     troupe
 }
 
 fn open_worktree(troupe: &Troupe) -> PathBuf {
-    troupe.ok(&["agent", "sh", "--name", "w", "--worktree", "--setup", "touch ignored"]);
+    troupe.ok(&["agent", "sh", "--name", "w", "--worktree", "--setup", "touch ignored made; sleep 99 &"]);
     troupe.ok(&["ask", "w", "test -e ignored && pwd"]).into()
 }
 
@@ -37,7 +37,7 @@ fn close_keeps_a_worktree_that_holds_work_and_says_why() {
     let troupe = in_repository();
     for (work, why) in [
         ("echo new > notes", "notes"),
-        ("echo new > notes; git add .; git commit -qm more", "1 of its commits"),
+        ("echo new > notes; git add notes; git commit -qm more", "1 of its commits"),
     ] {
         let dir = open_worktree(&troupe);
         troupe.ok(&["ask", "w", work]);
@@ -54,9 +54,9 @@ fn close_removes_a_worktree_whose_work_is_merged_once_its_processes_have_gone() 
     let branch = troupe.ok(&[
         "ask",
         "w",
-        "echo new > notes; git add .; git commit -qm more; git branch --show-current",
+        "echo new > notes; git add notes; git commit -qm more; git branch --show-current",
     ]);
-    troupe.ok(&["ask", "w", "setsid sh -c 'while :; do echo > ignored; sleep 0.01; done' >/dev/null 2>&1 &"]);
+    troupe.ok(&["ask", "w", "setsid sh -c 'while :; do mkdir -p node_modules; echo > node_modules/x; sleep 0.01; done' >/dev/null 2>&1 &"]);
     git(&troupe, &format!("git merge -q {branch}"));
     assert_eq!(close(&troupe), "");
     assert!(!dir.exists());
@@ -85,4 +85,32 @@ fn diff_leaves_out_what_was_changed_before_and_touches_nothing() {
     let (status, diff) = (git(&troupe, "git status --short"), troupe.ok(&["diff", "w"]));
     assert!(diff.contains("+theirs") && diff.contains("+fresh") && !diff.contains("+mine"), "{diff}");
     assert_eq!(git(&troupe, "git status --short; git stash list"), status);
+}
+
+#[test]
+fn an_ignored_file_is_work_and_another_agents_branch_is_no_merge() {
+    let troupe = in_repository();
+    open_worktree(&troupe);
+    troupe.ok(&["ask", "w", "echo secret > .env"]);
+    assert_has(&close(&troupe), ".env");
+
+    open_worktree(&troupe);
+    let commit = troupe.ok(&["ask", "w", "git commit -q --allow-empty -m more; git rev-parse HEAD"]);
+    troupe.ok(&["agent", "sh", "--name", "v", "--worktree"]);
+    troupe.ok(&["ask", "v", &format!("git merge -q {commit}")]);
+    troupe.ok(&["close", "v", "w"]);
+    assert_eq!(git(&troupe, &format!("git branch --contains {commit}")).lines().count(), 2);
+}
+
+#[test]
+fn diff_shows_a_rewritten_draft_and_not_what_a_rebase_brought() {
+    let troupe = in_repository();
+    git(&troupe, "echo mine > draft");
+    troupe.ok(&["agent", "sh", "--name", "here"]);
+    open_worktree(&troupe);
+    troupe.ok(&["ask", "here", "echo rewritten > draft"]);
+    assert_has(&troupe.ok(&["diff", "here"]), "+rewritten");
+    git(&troupe, "git add draft; git commit -qm later");
+    troupe.ok(&["ask", "w", "git rebase -q main; git branch -m renamed"]);
+    assert_eq!((troupe.ok(&["diff", "w"]), close(&troupe)), (String::new(), String::new()));
 }

@@ -188,7 +188,7 @@ impl BlockCore {
             status.state = *own_state;
             change(status);
             *own_state = status.state;
-            if !calls.is_empty() && status.shellprocpid.is_some() {
+            if !calls.is_empty() && (status.shellprocpid.is_some() || status.is_agent_pane) {
                 status.state = BlockState::Blocked;
             }
             let changed = *status != before;

@@ -116,7 +116,7 @@ impl Spec {
                     agent.dialect.invocation(&start, &given, &self.args, &settings.block_dir(record.id));
                 let is_unset =
                     |(name, _): &(String, String)| !env.contains_key(name) && !self.env.contains_key(name);
-                invocation.env.extend(provider.env.clone().into_iter().filter(is_unset));
+                invocation.env.extend(start.setup.env.clone().into_iter().filter(is_unset));
                 started = Some((agent.dialect, start));
                 (find(self.command.as_ref().unwrap_or(&provider.command))?, invocation)
             }

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
+use futures_util::future::try_join;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use troupe_protocol::{Error, ErrorCode, limits};
 
@@ -12,6 +13,9 @@ use crate::process::environment::Environment;
 
 /// Enough for a checkout of a large repository, or the install of its packages.
 const PATIENCE: Duration = Duration::from_secs(600);
+
+/// How long the pipes are read after the exit. A job in the background may hold them for ever.
+const LAST_OUTPUT: Duration = Duration::from_millis(200);
 
 /// The end of a failed command's output that its error quotes.
 const QUOTED_LINES: usize = 10;
@@ -46,17 +50,28 @@ impl Place<'_> {
             .envs(more.iter().copied())
             .env("GIT_OPTIONAL_LOCKS", "0");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        let (mut out, mut err) = (Vec::new(), Vec::new());
         let ran = async {
             let mut child = command.spawn()?;
-            let (out, err) = (read(child.stdout.take()), read(child.stderr.take()));
-            tokio::try_join!(out, err, child.wait())
+            let read = try_join(read(child.stdout.take(), &mut out), read(child.stderr.take(), &mut err));
+            let exited = async {
+                drop(child.wait().await);
+                tokio::time::sleep(LAST_OUTPUT).await
+            };
+            tokio::select! {
+                biased;
+                read = read => drop(read?),
+                () = exited => {}
+            }
+            child.wait().await
         };
         let late =
             |_| Error::new(ErrorCode::Busy, format!("{what} took over {} minutes", PATIENCE.as_secs() / 60));
-        let (out, err, status) = tokio::time::timeout(PATIENCE, ran)
+        let status = tokio::time::timeout(PATIENCE, ran)
             .await
             .map_err(late)?
             .map_err(|error| Error::invalid(format!("{what} in {}: {error}", self.dir.display())))?;
+        let [out, err] = [out, err].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         if status.success() {
             return Ok(out);
         }
@@ -68,15 +83,14 @@ impl Place<'_> {
     }
 }
 
-async fn read(pipe: Option<impl AsyncRead + Unpin>) -> std::io::Result<String> {
-    let mut bytes = Vec::new();
+async fn read(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>) -> std::io::Result<()> {
     if let Some(pipe) = pipe
-        && pipe.take(limits::DIFF_BYTES as u64 + 1).read_to_end(&mut bytes).await? > limits::DIFF_BYTES
+        && pipe.take(limits::DIFF_BYTES as u64 + 1).read_to_end(bytes).await? > limits::DIFF_BYTES
     {
         return Err(std::io::Error::other(format!(
             "its output is over the limit of {} MiB",
             limits::DIFF_BYTES >> 20
         )));
     }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(())
 }

@@ -1,8 +1,8 @@
 //! The git checkout in which an agent works: what it held at the start, and a worktree of its own.
 
+mod files;
 mod git;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -10,6 +10,7 @@ use troupe_protocol::{Error, ErrorCode};
 
 use crate::process::environment::Environment;
 use crate::store::Table;
+use files::Files;
 use git::Place;
 
 pub(crate) const CHECKOUTS: Table<Checkout> = Table::new("block-checkout");
@@ -19,8 +20,8 @@ pub(crate) struct Checkout {
     root: PathBuf,
     /// A commit or tree of the tracked files as they were.
     base: String,
-    /// The files that git did not track then. They are nobody's change.
-    untracked: BTreeSet<String>,
+    /// The files that git did not track then. While they stay as they were, they are nobody's work.
+    untracked: Files,
     worktree: Option<Worktree>,
 }
 
@@ -28,12 +29,8 @@ pub(crate) struct Checkout {
 struct Worktree {
     repository: PathBuf,
     branch: String,
-}
-
-async fn untracked(place: Place<'_>) -> Result<BTreeSet<String>, Error> {
-    let listed = place.git(&["ls-files", "--others", "--exclude-standard", "-z"]).await?;
-    // A folder in this list is a repository of its own.
-    Ok(listed.split_terminator('\0').filter(|path| !path.ends_with('/')).map(str::to_owned).collect())
+    /// The branch that it was made from, or else the commit.
+    source: String,
 }
 
 impl Checkout {
@@ -49,7 +46,7 @@ impl Checkout {
                 Err(_no_commit_yet) => place.git(&["write-tree"]).await.ok()?,
             },
         };
-        Some(Self { untracked: untracked(place).await.ok()?, root, base, worktree: None })
+        Some(Self { untracked: Files::untracked(place).await.ok()?, root, base, worktree: None })
     }
 
     /// Makes a worktree in `parent`, on a new branch from `HEAD`. Also returns where `dir` is in it.
@@ -66,6 +63,7 @@ impl Checkout {
         let base = origin.git(&["rev-parse", "--verify", "HEAD"]).await.map_err(needs)?;
         let repository =
             origin.git(&["rev-parse", "--path-format=absolute", "--git-common-dir"]).await?.into();
+        let source = origin.git(&["symbolic-ref", "--quiet", "HEAD"]).await.unwrap_or_else(|_| base.clone());
         let inside = origin.git(&["rev-parse", "--show-prefix"]).await?;
         let unique = format!(
             "{}-{}",
@@ -75,15 +73,19 @@ impl Checkout {
         let (root, branch) = (parent.join(&unique), format!("troupe/{unique}"));
         origin.git(&["worktree", "add", "--quiet", "-b", &branch, &root.to_string_lossy(), &base]).await?;
         let cwd: PathBuf = root.join(inside).components().collect();
-        let mut checkout =
-            Self { root, base, untracked: BTreeSet::new(), worktree: Some(Worktree { repository, branch }) };
+        let mut checkout = Self {
+            root,
+            base,
+            untracked: Files::default(),
+            worktree: Some(Worktree { repository, branch, source }),
+        };
         let place = Place { dir: &checkout.root, env };
         let prepared = async {
             std::fs::create_dir_all(&cwd)
                 .map_err(|error| Error::invalid(format!("cannot make {}: {error}", cwd.display())))?;
-            let Some(setup) = setup else { return Ok(BTreeSet::new()) };
+            let Some(setup) = setup else { return Ok(Files::default()) };
             place.run("/bin/sh", &["-c", setup], &[("TROUPE_SOURCE_DIR", dir.as_os_str())]).await?;
-            untracked(place).await
+            Files::at_risk(place).await
         };
         match prepared.await {
             Ok(made) => checkout.untracked = made,
@@ -106,8 +108,12 @@ impl Checkout {
             real.metadata().and_then(|real| copy.set_modified(real.modified()?)).map_err(failed)?;
         }
         let own = [("GIT_INDEX_FILE", index.as_os_str())];
-        let new: String =
-            untracked(place).await?.difference(&self.untracked).flat_map(|path| [path, "\0"]).collect();
+        let new: String = Files::untracked(place)
+            .await?
+            .changed_since(&self.untracked)
+            .filter(|path| !path.ends_with('/'))
+            .flat_map(|path| [path, "\0"])
+            .collect();
         if !new.is_empty() {
             std::fs::write(&list, new).map_err(failed)?;
             let from = format!("--pathspec-from-file={}", list.display());
@@ -119,7 +125,18 @@ impl Checkout {
                 )
                 .await?;
         }
-        place.run("git", &["diff", "--no-color", "--no-ext-diff", &self.base, "--"], &own).await
+        // What a rebase or a merge has brought in from the source is not the agent's work.
+        let fork = match &self.worktree {
+            Some(worktree) => place.git(&["merge-base", "HEAD", &worktree.source, &self.base]).await.ok(),
+            None => None,
+        };
+        place
+            .run(
+                "git",
+                &["diff", "--no-color", "--no-ext-diff", fork.as_ref().unwrap_or(&self.base), "--"],
+                &own,
+            )
+            .await
     }
 
     /// Removes its worktree and branch, if they hold no work. Otherwise, says where they are and why.
@@ -128,22 +145,27 @@ impl Checkout {
         let place = Place { dir: &self.root, env };
         let removed = async {
             let changed = place
-                .git(&["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"])
+                .git(&["status", "--porcelain", "--untracked-files=no", "--ignore-submodules=none"])
                 .await?;
-            let own = format!("--exclude={branch}");
-            let unmerged = place
-                .git(&["rev-list", "--count", "HEAD", branch, "--not", &own, "--branches", "--"])
-                .await?;
-            match changed.lines().next() {
-                Some(first) => Err(Error::invalid(format!(
-                    "it has uncommitted work, such as {}",
-                    first.get(3..).unwrap_or(first)
-                ))),
-                None if unmerged != "0" => {
-                    Err(Error::invalid(format!("no other branch has {unmerged} of its commits")))
-                }
-                None => self.remove(env, false).await,
+            let loose = Files::at_risk(place).await?;
+            if let Some(file) =
+                changed.lines().find_map(|line| line.get(3..)).or(loose.changed_since(&self.untracked).next())
+            {
+                return Err(Error::invalid(format!("it has uncommitted work, such as {file}")));
             }
+            // Another agent's branch does not count, as it may be removed at this very moment.
+            let current = format!("--exclude={}", place.git(&["branch", "--show-current"]).await?);
+            let others = ["--not", &self.base, "--exclude=troupe/*", &current, "--branches", "--"];
+            let unmerged = place
+                .git(&[&["rev-list", "--count", "--ignore-missing", "HEAD", branch][..], &others].concat())
+                .await?;
+            if unmerged != "0" {
+                return Err(Error::invalid(format!(
+                    "{unmerged} of its commits are not merged into a branch of yours"
+                )));
+            }
+            loose.paths().for_each(|path| drop(std::fs::remove_file(self.root.join(path))));
+            self.remove(env, false).await
         };
         let why = removed.await.err()?;
         Some(format!("the worktree {} on the branch {branch} is kept: {why}", self.root.display()))
@@ -151,7 +173,7 @@ impl Checkout {
 
     /// With `force`, it is one that no agent has worked in.
     pub async fn remove(&self, env: &Environment, force: bool) -> Result<(), Error> {
-        let Some(Worktree { repository, branch }) = &self.worktree else { return Ok(()) };
+        let Some(Worktree { repository, branch, .. }) = &self.worktree else { return Ok(()) };
         let place = Place { dir: repository, env };
         place
             .git(&[
@@ -161,6 +183,8 @@ impl Checkout {
                 &self.root.to_string_lossy(),
             ])
             .await?;
-        place.git(&["branch", "-D", branch]).await.map(drop)
+        // It may have been renamed.
+        drop(place.git(&["branch", "-D", branch]).await);
+        Ok(())
     }
 }

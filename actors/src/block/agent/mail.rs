@@ -17,7 +17,7 @@ impl Agent {
         Box::pin(fetched.into_actor(self).map(|letters, this, ctx| {
             let letters = letters.unwrap_or_default();
             if !letters.is_empty() {
-                this.conversation().ask_for_budget_again();
+                this.ask_for_budget_again();
             }
             this.waiting.extend(letters);
             // Messaging may have restarted, and forgotten why they are held.

@@ -19,7 +19,27 @@ impl Handler<Charge> for Agent {
     }
 }
 
+/// An agent that it opened has new work, and is held by its budget.
+#[derive(Message)]
+#[rtype(result = "()")]
+struct AskAgain;
+
+impl Handler<AskAgain> for Agent {
+    type Result = ();
+
+    fn handle(&mut self, _: AskAgain, ctx: &mut Context<Self>) {
+        self.ask_for_budget_again();
+        self.step(ctx);
+    }
+}
+
 impl Agent {
+    pub(super) fn ask_for_budget_again(&mut self) {
+        self.conversation().ask_for_budget_again();
+        let holder = self.opener.iter().filter(|opener| opener.facts().is_over_budget);
+        holder.flat_map(|opener| opener.agent()).for_each(|opener| drop(opener.tell(AskAgain)));
+    }
+
     pub(super) fn watch_opener(&mut self, ctx: &mut Context<Self>) {
         let Some(opener) = self.opener.clone() else { return };
         let mut budget = opener.watch_budget();

@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::Duration;
 
 use serde_json::Value;
-use troupe_protocol::{Controller, McpServer, meta};
+use troupe_protocol::{Controller, McpServer, Policy, meta};
 
 use super::{Keys, SpecError, invalid};
 use crate::block::agent::conversation::{Budget, Rules};
@@ -71,6 +71,7 @@ impl AgentSpec {
             tokens: keys.value(meta::AGENT_TOKEN_BUDGET)?.unwrap_or_default(),
             dollars_per_million_tokens: provider.usd_per_million_tokens.unwrap_or(USD_PER_MILLION_TOKENS),
         };
+        let policy = keys.value(meta::AGENT_PERMISSIONS)?.unwrap_or_default();
         let session = keys.text(meta::AGENT_SESSION)?;
         if session.as_ref().is_some_and(|id| id.starts_with('-')) {
             return Err(invalid(meta::AGENT_SESSION, "an id cannot begin with -"));
@@ -82,10 +83,12 @@ impl AgentSpec {
                 model: keys.text(meta::AGENT_MODEL)?,
                 effort: keys.text(meta::AGENT_EFFORT)?,
                 mode: keys.text(meta::AGENT_MODE)?.or_else(|| provider.mode.clone()),
+                // Under `allow`, a question in place of one of the user's own refusals would be granted.
+                env: if policy == Policy::Allow { BTreeMap::new() } else { provider.ask_env.clone() },
                 mcp: settings.mcp_servers.clone().into_iter().chain(mcp_servers(keys)?).collect(),
             },
             rules: Rules {
-                policy: keys.value(meta::AGENT_PERMISSIONS)?.unwrap_or_default(),
+                policy,
                 turn_timeout: keys.duration(meta::AGENT_TURN_TIMEOUT, 1.0)?.unwrap_or_default(),
                 budget,
                 continues_after_limit: keys.value(meta::AGENT_CONTINUE_ON_LIMIT)?.unwrap_or(false),

@@ -27,6 +27,8 @@ pub(super) struct Purse {
     own: Usage,
     /// The running total that the agent last reported.
     reported: Usage,
+    /// Its conversation began elsewhere, so its next total is mostly not ours.
+    pub is_adopted: bool,
     /// What the agents that it opened have used, each with its own in dollars.
     others: BTreeMap<BlockId, Usage>,
     /// What had been used when the person last allowed more.
@@ -41,9 +43,14 @@ pub(super) struct Purse {
     is_held_by_opener: bool,
 }
 
+/// Tokens, with a read from a cache as a tenth of one.
+fn weight(usage: Usage) -> f64 {
+    (usage.tokens() + usage.cached_read_tokens / 10) as f64
+}
+
 impl Purse {
     pub fn start_counting_afresh(&mut self) {
-        self.reported = Usage::default();
+        (self.reported, self.is_adopted) = (Usage::default(), false);
     }
 }
 
@@ -63,6 +70,10 @@ impl Conversation {
     /// A total that has fallen comes from a counter that started again.
     pub(super) fn spend_up_to(&mut self, total: Usage) {
         let before = std::mem::replace(&mut self.purse.reported, total);
+        if std::mem::take(&mut self.purse.is_adopted) {
+            return self
+                .note("the agent's total includes the earlier conversation, so counting starts from here");
+        }
         let went_on = total.cost_usd.map(|cost| cost + ROUNDING) >= before.cost_usd
             && total.tokens() >= before.tokens();
         self.spend(if went_on { total.beyond(before) } else { total });
@@ -89,8 +100,7 @@ impl Conversation {
     /// With an estimate where no cost is reported.
     fn family_usage(&self) -> Usage {
         let own = self.purse.own;
-        let weighed = (own.tokens() + own.cached_read_tokens / 10) as f64;
-        let estimate = weighed * self.rules.budget.dollars_per_million_tokens / 1e6;
+        let estimate = weight(own) * self.rules.budget.dollars_per_million_tokens / 1e6;
         self.purse
             .others
             .values()
@@ -134,7 +144,9 @@ impl Conversation {
 
     /// Stops the turn and asks the person; or, if the budget has been raised, stops asking.
     pub fn check_budget(&mut self) {
-        if self.is_over_budget() && self.turn.as_ref().is_some_and(|turn| turn.cut.is_none()) {
+        if self.is_over_budget()
+            && self.turn.as_ref().is_some_and(|turn| turn.cut.is_none() && !turn.has_answered())
+        {
             self.purse.was_cut = true;
             self.cut(TurnStatus::Aborted, AT_BUDGET);
         }
@@ -156,6 +168,27 @@ impl Conversation {
                 }
             }
         }
+    }
+
+    pub(super) fn finished_after_all(&mut self) {
+        self.purse.was_cut = false;
+    }
+
+    /// Claude says what a turn cost only at its end, so one that its process did not finish is estimated.
+    pub(super) fn price_unfinished_turn(&mut self) {
+        let Some(unpriced) = self
+            .turn
+            .as_ref()
+            .map(|turn| turn.usage)
+            .filter(|usage| usage.cost_usd.is_none() && usage.tokens() > 0)
+        else {
+            return;
+        };
+        let priced = Some(self.purse.own.beyond(unpriced)).filter(|priced| priced.tokens() > 0);
+        let rate = priced.and_then(|priced| Some(priced.cost_usd? / weight(priced)));
+        let cost = weight(unpriced) * rate.unwrap_or(self.rules.budget.dollars_per_million_tokens / 1e6);
+        self.note(&format!("the cost of this turn was not reported, and is estimated at ${cost:.4}"));
+        self.spend(Usage { cost_usd: Some(cost), ..Usage::default() });
     }
 
     /// Claude keeps to its budget by itself, and reports that as a failed turn.

@@ -155,6 +155,9 @@ impl Conversation {
         let is_starting = self.driver().is_some_and(Protocol::is_starting);
         match self.turn.as_ref().and_then(|turn| turn.trouble.clone()).or_else(|| self.limit_state()) {
             Some((state, reason)) => Some((state, Some(reason))),
+            None if has_mail && !self.is_busy() && self.is_over_budget() => {
+                Some((BlockState::Limited, self.pause().map(str::to_owned)))
+            }
             None if is_starting => Some((BlockState::Starting, None)),
             None => {
                 (has_mail || self.is_busy() || self.owed.is_some()).then_some((BlockState::Working, None))
@@ -165,7 +168,7 @@ impl Conversation {
     /// Why no message may be given to it, whether or not it has a process.
     pub fn pause(&self) -> Option<&'static str> {
         if self.is_over_budget() {
-            Some("the agent has used up its budget")
+            Some("the agent, or the one that opened it, has used up its budget")
         } else if self.limit.continues {
             Some("the agent is waiting for its usage limit to reset")
         } else {
@@ -232,7 +235,7 @@ impl Conversation {
 
     /// `setup` is all that it was started with, and `start` the part that its driver must pass on.
     pub fn process_started(&mut self, dialect: Dialect, start: Start, setup: Setup) {
-        self.resume.started(start.session.as_deref());
+        self.purse.is_adopted |= self.resume.started(start.session.as_deref());
         self.process = Some(Process {
             dialect,
             setup,
@@ -295,6 +298,9 @@ impl Conversation {
         let clean_exit = exit.filter(|_| !self.is_dismissed());
         self.drive(|driver, out| driver.exited(clean_exit, stderr, out));
         let process = self.process.take();
+        if process.as_ref().is_some_and(|process| process.dialect.reports_cost()) {
+            self.price_unfinished_turn();
+        }
         self.withdraw(|_| true);
         if self.resume.exited() {
             self.unread_up_to = self.taken;

@@ -29,9 +29,11 @@ enum State {
 }
 
 impl Resume {
-    pub fn started(&mut self, session: Option<&str>) {
-        self.session = session.map(str::to_owned);
+    /// Returns whether it is a conversation that began elsewhere.
+    pub fn started(&mut self, session: Option<&str>) -> bool {
+        let before = std::mem::replace(&mut self.session, session.map(str::to_owned));
         self.state = if session.is_some() { State::Trying } else { State::Settled };
+        session.is_some() && before != self.session
     }
 
     /// Returns whether the id is new, and must be remembered.

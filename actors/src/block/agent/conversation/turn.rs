@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use troupe_protocol::{BlockState, EntryBody, Sender, TurnResult, TurnStatus, Usage};
 use uuid::Uuid;
 
-use super::super::driver::{self, Decision};
+use super::super::driver::{self, Decision, Dialect};
 use super::{Conversation, Effect, Shown, errors};
 use crate::messaging::Progress;
 
@@ -164,6 +164,22 @@ impl Conversation {
         }) {
             (status, text) = (TurnStatus::Failed, Some(error));
         }
+        // Claude keeps to its budget by itself, and calls even a finished answer a failure if it went over.
+        if status == TurnStatus::Failed
+            && self.is_over_budget()
+            && self.turn.as_ref().is_some_and(Turn::has_answered)
+            && text.as_ref().is_some_and(|error| error.contains("budget"))
+        {
+            (status, text) = (TurnStatus::Completed, None);
+        }
+        let left_a_tool = self.turn.as_ref().is_some_and(|turn| turn.cut.is_some() && turn.open_tools > 0);
+        if left_a_tool && self.process.as_ref().is_some_and(|process| process.dialect == Dialect::AppServer) {
+            // Codex would let the command run on.
+            self.dismiss(TurnStatus::Aborted, "the turn was interrupted");
+        }
+        if status == TurnStatus::Completed {
+            self.finished_after_all();
+        }
         if status == TurnStatus::Failed {
             self.blame_budget();
             self.note_limit(text.as_deref().unwrap_or_default());
@@ -234,6 +250,11 @@ impl Turn {
             self.last_words.clear();
         }
         add(&mut self.last_words);
+    }
+
+    /// The last that it did was to speak, so it may be about to end.
+    pub fn has_answered(&self) -> bool {
+        !self.last_words.is_empty() && !self.is_after_tool && self.open_tools == 0
     }
 
     /// Nothing that we know of explains a silence.

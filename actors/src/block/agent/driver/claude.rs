@@ -1,5 +1,6 @@
 //! Claude Code's stream-json.
 
+use std::ops::Add;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -74,12 +75,12 @@ impl Claude {
         }
         // The running total goes on across a resume in some versions, and starts again in others.
         let own = frame["model_usage_since_last_result"].as_object();
-        let cost_usd = own.map(|models| models.values().filter_map(|model| model["costUSD"].as_f64()).sum());
-        out.push(Signal::Spent(Usage {
-            cost_usd,
-            ..usage(&frame["usage"]).beyond(std::mem::take(&mut self.streamed))
-        }));
-        if cost_usd.is_none() {
+        let used = own.map_or_else(
+            || usage(&frame["usage"]),
+            |models| models.values().map(model_usage).fold(Usage::default(), Add::add),
+        );
+        out.push(Signal::Spent(used.beyond(std::mem::take(&mut self.streamed))));
+        if own.is_none() {
             out.push(Signal::Total(Usage { cost_usd: frame["total_cost_usd"].as_f64(), ..Usage::default() }));
         }
 
@@ -204,6 +205,17 @@ fn usage(usage: &Value) -> Usage {
     }
 }
 
+/// Unlike a result's `usage`, this counts sub-agents.
+fn model_usage(usage: &Value) -> Usage {
+    Usage {
+        input_tokens: number(&usage["inputTokens"]),
+        output_tokens: number(&usage["outputTokens"]),
+        cached_read_tokens: number(&usage["cacheReadInputTokens"]),
+        cached_write_tokens: number(&usage["cacheCreationInputTokens"]),
+        cost_usd: usage["costUSD"].as_f64(),
+    }
+}
+
 fn read_part(role: &str, part: &Value, out: &mut Out) {
     let entry = match (role, word(&part["type"])) {
         ("assistant", "text") => EntryBody::Text { text: text(&part["text"]) },
@@ -240,7 +252,11 @@ fn request(id: &Value, request: &Value) -> Signal {
     let field = |key: &str| word(&input[key]);
     let what = match tool {
         "Bash" if input["command"].is_string() => field("command").to_owned(),
-        "Write" => json::diff(field("file_path"), "", field("content")),
+        "Write" => json::diff(
+            &format!("{} (the whole file, in place of any that is there)", field("file_path")),
+            "",
+            field("content"),
+        ),
         "Edit" => {
             let everywhere = if input["replace_all"] == true { " (every match)" } else { "" };
             json::diff(

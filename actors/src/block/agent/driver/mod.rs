@@ -44,6 +44,9 @@ pub(crate) struct Setup {
     pub effort: Option<String>,
     pub mode: Option<String>,
     pub mcp: BTreeMap<String, McpServer>,
+    /// Set unless the block has them.
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
 }
 
 /// The rest of what a start needs.

@@ -69,14 +69,12 @@ impl AppServer {
         let setup = &self.start.setup;
         let servers = mcp::usable(&setup.mcp, mcp::codex_has, out);
         let mut params = json!({
-                    "cwd": self.start.cwd,
-                    "model": setup.model,
-                    "approvalPolicy": setup.mode.as_deref().unwrap_or("untrusted"),
-                    "approvalsReviewer": "user",
-        // In a folder that Codex does not trust, even an approved command could otherwise write nothing.
-        "sandbox": setup.mode.is_none().then_some("workspace-write"),
-                    "config": (!servers.is_empty()).then(|| json!({"mcp_servers": mcp::for_codex(&servers)})),
-                });
+            "cwd": self.start.cwd,
+            "model": setup.model,
+            "approvalPolicy": setup.mode.as_deref().unwrap_or("untrusted"),
+            "approvalsReviewer": "user",
+            "config": (!servers.is_empty()).then(|| json!({"mcp_servers": mcp::for_codex(&servers)})),
+        });
         out.push(match self.start.session.take() {
             None => self.rpc.request(Asked::Start, "thread/start", params),
             Some(thread) => {
