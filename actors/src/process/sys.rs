@@ -26,6 +26,15 @@ pub(super) fn duplicate_master(master: &dyn MasterPty) -> io::Result<OwnedFd> {
     unsafe { BorrowedFd::borrow_raw(fd) }.try_clone_to_owned()
 }
 
+/// glibc keeps what is freed below anything that is still in use, until it is told not to.
+pub(crate) fn give_back_memory() {
+    // SAFETY: it only releases pages that the allocator has free.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}
+
 /// What all of a process's threads have used, to the nanosecond; `/proc` has it only to a hundredth.
 pub(super) fn cpu_time(pid: u32) -> Option<Duration> {
     let (pid, mut clock, mut time) = (pid.try_into().ok()?, 0, libc::timespec::default());

@@ -28,7 +28,7 @@ use troupe_protocol::{BlockState, Error, ErrorCode};
 use super::core::Life;
 use super::{BlockCore, Ending};
 use crate::kernel::{Deferred, Kept, Supervised};
-use crate::process::Process;
+use crate::process::{Process, give_back_memory};
 use crate::store::{Batch, Table};
 pub(crate) use foreground::reach_of_root;
 use foreground::{Foreground, is_interactive_shell};
@@ -222,6 +222,7 @@ impl Terminal {
                 if let Err(error) = self.pane.rest() {
                     tracing::warn!(actor = %self.state.block.id, "cannot checkpoint the screen: {error}");
                 }
+                give_back_memory();
             }
         }
     }
