@@ -95,10 +95,10 @@ fn a_block_that_opts_in_waits_for_a_limit_to_reset() {
 }
 
 #[test]
-fn attach_is_a_chat_that_streams_and_answers_requests() {
+fn attach_is_a_chat_that_streams_answers_requests_and_interrupts() {
     let troupe = with_agent(&["codex", "--prompt", "say opening words"]);
     troupe.ok(&["wait", "coder", "--until", "idle"]);
-    let mut window = troupe.in_terminal(r#""$TROUPE" attach coder; echo left-$?"#);
+    let mut window = troupe.in_terminal(r#"trap : INT; "$TROUPE" attach coder; echo left-$?"#);
     window.shows("opening words\r\nopening words");
     window.press("run sh -c \"touch made\"\r");
     window.shows("your next line answers");
@@ -107,7 +107,7 @@ fn attach_is_a_chat_that_streams_and_answers_requests() {
     troupe.ok(&["wait", "coder", "--until", "idle"]);
     window.press("slow 600\r");
     window.shows("tick2");
-    troupe.ok(&["interrupt", "coder"]);
+    window.press("\x03");
     window.shows("[aborted]");
     window.press("\x04");
     window.shows("left-0");

@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod access;
+mod acp;
 mod agent_faults;
 mod attach;
 mod attention;
