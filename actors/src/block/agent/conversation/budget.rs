@@ -63,7 +63,7 @@ impl Conversation {
         if usage != Usage::default() {
             self.purse.own += usage;
             self.turn.iter_mut().for_each(|turn| turn.usage += usage);
-            self.spending_changed();
+            self.charge_opener();
         }
     }
 
@@ -81,7 +81,7 @@ impl Conversation {
 
     pub fn charged(&mut self, by: BlockId, total: Usage) {
         if self.purse.others.insert(by, total) != Some(total) {
-            self.spending_changed();
+            self.charge_opener();
         }
     }
 
@@ -89,12 +89,8 @@ impl Conversation {
         self.purse.is_held_by_opener = is_held;
     }
 
-    fn spending_changed(&mut self) {
+    fn charge_opener(&mut self) {
         self.outbox.push_back(Effect::Charge(self.family_usage()));
-        // A turn's last report comes with its end, which is no reason to cut it.
-        if self.turn.is_none() {
-            self.check_budget();
-        }
     }
 
     /// With an estimate where no cost is reported.
