@@ -24,8 +24,16 @@ fn late_text_is_kept_and_an_error_behind_a_success_fails_the_turn() {
     let troupe = Troupe::default();
     let program = troupe.script("agent", AGENT);
     troupe.configure(&format!("[providers.mine]\ncontroller = 'acp'\ncommand = '{program}'"));
-    troupe.ok(&["agent", "mine", "--name", "a"]);
+    troupe.ok(&[
+        "agent",
+        "mine",
+        "--name",
+        "a",
+        "--meta",
+        r#"agent:mcp={"far": {"url": "http://127.0.0.1:1"}}"#,
+    ]);
     assert_eq!(troupe.ok(&["ask", "a", "late"]), "early and late");
+    assert_has(&troupe.ok(&["read", "a"]), "the MCP server far is left out");
     assert_has(&troupe.fails(1, &["ask", "a", "broken"]), "HTTP 401. It needs to be signed in");
     assert_eq!(troupe.ok(&["ask", "a", "late"]), "early and late");
 }

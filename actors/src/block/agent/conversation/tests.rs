@@ -156,3 +156,23 @@ fn a_request_is_allowed_only_by_allow_and_is_answered_once() {
         assert!(last_frame(&conversation).contains(&format!("\"behavior\":\"{behavior}\"")));
     }
 }
+
+#[test]
+fn an_agent_that_opted_in_is_told_to_go_on_when_its_limit_resets() {
+    let mut conversation = claude();
+    conversation.rules.continues_after_limit = true;
+    let id = deliver(&mut conversation, 1);
+    begin(&mut conversation, id);
+    hear(
+        &mut conversation,
+        json!({"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": 900}}),
+    );
+    hear(&mut conversation, json!({"type": "result", "is_error": true, "result": "usage limit"}));
+    assert!(conversation.hold(false).is_some() && !conversation.owes_prompt());
+    assert_eq!(conversation.next_alarm_ms(), Some(900_000));
+    conversation.now_ms = 900_000;
+    conversation.wake();
+    assert!(conversation.hold(true).is_none());
+    conversation.deliver_owed();
+    assert!(last_frame(&conversation).contains("has reset"));
+}
