@@ -171,11 +171,19 @@ impl Process {
         })
     }
 
-    /// Whether it waits for something, rather than runs or waits for its turn to.
+    /// Whether all of its threads wait for something. fish waits for one of its own before it runs a line.
     pub fn is_sleeping(self) -> bool {
-        fs::read(self.path("stat")).is_ok_and(|stat| {
-            stat.rsplit(|byte| *byte == b')').next().is_some_and(|rest| rest.starts_with(b" S"))
-        })
+        let sleeps = |thread: fs::DirEntry| {
+            fs::read(thread.path().join("stat")).is_ok_and(|stat| {
+                stat.rsplit(|byte| *byte == b')').next().is_some_and(|rest| rest.starts_with(b" S"))
+            })
+        };
+        fs::read_dir(self.path("task")).is_ok_and(|threads| threads.flatten().all(sleeps))
+    }
+
+    /// Whether it sleeps on a lock, as fish does while a command of its prompt or start-up runs.
+    pub fn is_on_a_lock(self) -> bool {
+        fs::read_to_string(self.path("wchan")).is_ok_and(|place| place.contains("futex"))
     }
 
     /// Whether it sleeps where a plain `read` of a terminal does. False where the kernel will not say.

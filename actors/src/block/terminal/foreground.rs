@@ -60,7 +60,9 @@ impl Foreground {
             let edits =
                 !line_mode && !echoes && (name != "bash" || !modes.input_modes.contains(InputModes::ICRNL));
             if edits || (line_mode && is_plain && leader.is_reading()) {
-                Self::Prompt { is_waiting: leader.is_sleeping() }
+                Self::Prompt {
+                    is_waiting: leader.is_sleeping() && !(name == "fish" && leader.is_on_a_lock()),
+                }
             } else {
                 Self::Shell
             }
