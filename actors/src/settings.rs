@@ -79,6 +79,9 @@ pub struct Provider {
     pub login: Option<String>,
     #[serde(default)]
     pub blocked_args: Vec<String>,
+    /// Set unless the block has them.
+    #[serde(default)]
+    pub env: Environment,
     /// Variables that make it ask for permission.
     #[serde(default)]
     pub ask_env: Environment,
@@ -86,6 +89,7 @@ pub struct Provider {
     pub mode: Option<String>,
     pub model_flag: Option<String>,
     pub retry_marker: Option<String>,
+    pub retry_log: Option<PathBuf>,
     #[serde(default)]
     pub retries_silently: bool,
     pub usd_per_million_tokens: Option<f64>,

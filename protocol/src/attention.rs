@@ -76,23 +76,24 @@ impl Call {
     pub const DENY: &str = "deny";
 
     pub fn question(block_id: Option<BlockId>, whole: &str, options: Vec<CallOption>, since_ms: u64) -> Self {
-        let cut = whole.chars().nth(limits::CALL_TEXT_CHARS).is_some();
-        let text = match cut {
-            true => whole.chars().take(limits::CALL_TEXT_CHARS - 1).chain(['…']).collect(),
-            false => whole.to_owned(),
-        };
-        Self {
+        let call = Self {
             key: CallKey::random(),
             block_id,
             kind: CallKind::Question,
-            text,
-            detail: cut.then(|| whole.to_owned()),
+            text: String::new(),
+            detail: None,
             options,
             window_ids: Vec::new(),
             since_ms,
             active: true,
             outcome: None,
-        }
+        };
+        call.saying(whole)
+    }
+
+    pub fn saying(self, whole: &str) -> Self {
+        let text = crate::text::shortened(whole, limits::CALL_TEXT_CHARS);
+        Self { detail: (text != whole).then(|| whole.to_owned()), text, ..self }
     }
 
     pub fn permission(block_id: Option<BlockId>, whole: &str, since_ms: u64) -> Self {

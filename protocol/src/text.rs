@@ -31,3 +31,11 @@ pub fn without_styles(text: &str) -> String {
         parts.map(|part| part.split_once(|c: char| c.is_ascii_alphabetic()).map_or("", |(_, rest)| rest));
     first.into_iter().chain(unstyled).collect()
 }
+
+/// At most `most` characters, the last of which says that there were more.
+pub fn shortened(text: &str, most: usize) -> String {
+    match text.chars().nth(most) {
+        Some(_) => text.chars().take(most - 1).chain(['…']).collect(),
+        None => text.to_owned(),
+    }
+}

@@ -40,7 +40,7 @@ pub struct Args {
     /// End a turn that takes longer
     #[arg(long, value_name = "SECONDS", value_parser = amount)]
     turn_timeout: Option<f64>,
-    /// Stop and ask you once it has spent this many dollars. An ACP agent is checked only between turns
+    /// Stop and ask you once it has spent this many dollars
     #[arg(long, value_name = "USD", value_parser = amount)]
     budget: Option<f64>,
     /// The same, in tokens

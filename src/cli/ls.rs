@@ -1,5 +1,6 @@
 use serde_json::Value;
 use troupe_protocol::command::{ListBlocks, ListTabs};
+use troupe_protocol::text::shortened;
 use troupe_protocol::{Block, BlockState, Name, Tab, meta};
 
 use super::support::{Client, output, word};
@@ -49,10 +50,7 @@ fn row(block: &Block, tabs: &[Tab]) -> [String; 10] {
         .into_iter()
         .flatten()
         .filter_map(Value::as_str);
-    let mut runs = program.into_iter().chain(args).collect::<Vec<_>>().join(" ");
-    if runs.chars().count() > COMMAND_CHARS {
-        runs = runs.chars().take(COMMAND_CHARS - 1).chain(['…']).collect();
-    }
+    let runs = shortened(&program.into_iter().chain(args).collect::<Vec<_>>().join(" "), COMMAND_CHARS);
     let state = match (block.status.shellprocexitcode, block.status.agent_lock_until_ms) {
         (Some(code), _) if block.state == BlockState::Exited => format!("exited ({code})"),
         (_, Some(_)) => format!("{} (agent typing)", block.state),

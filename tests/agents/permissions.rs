@@ -70,7 +70,32 @@ fn a_file_to_be_written_is_shown_with_its_content() {
     );
     troupe.answer("allow");
     printed(ask);
-    assert_eq!(std::fs::read_to_string(path).unwrap(), "one\ntwo\n");
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), "one\ntwo\n");
+
+    begin(&troupe, &format!("call Write {}", json!({"file_path": path, "content": "one\nthree\n"})));
+    assert_eq!(troupe.call()["text"], format!("Write: {}\n  one\n- two\n+ three", path.display()));
+}
+
+#[test]
+fn always_is_offered_and_spares_the_next_request() {
+    for provider in ["claude", "codex", "qwen"] {
+        let troupe = with_agent(&[provider]);
+        let id = begin(&troupe, "run python3 -c 'print(6*7)'");
+        troupe.answer("always");
+        assert_has(troupe.receipt(&id, "answered")["answer"].as_str().unwrap(), "42");
+        assert_has(&troupe.ok(&["ask", "coder", "run python3 -c 'print(6*7)'"]), "42");
+    }
+}
+
+#[test]
+fn a_question_from_codex_is_put_to_the_person() {
+    let troupe = with_agent(&["codex", "--", "--enable", "default_mode_request_user_input"]);
+    let options = json!([{"label": "Red", "description": "warm"}, {"label": "Blue", "description": "cold"}]);
+    let question = json!({"id": "walls", "header": "Colour", "question": "Walls?", "options": options});
+    let id = begin(&troupe, &format!("call request_user_input {}", json!({"questions": [question]})));
+    assert_eq!(troupe.call()["text"], "Walls?");
+    troupe.answer("blue");
+    assert_has(troupe.receipt(&id, "answered")["answer"].as_str().unwrap(), r#"{"answers":["Blue"]}"#);
 }
 
 #[test]

@@ -51,8 +51,10 @@ fn stop_ends_a_running_tool_and_the_agent_resumes_its_conversation() {
     assert!(!pids.into_iter().any(is_alive));
 
     assert_eq!(troupe.block("coder")["state"], "asleep");
+    assert_eq!(troupe.block("coder")["meta"]["session:was_interrupted"], true);
     assert_has(&troupe.ok(&["read", "coder"]), "operator> say first\nfirst");
     assert_has(&troupe.ok(&["ask", "coder", "history"]), "say first | run echo");
+    assert!(troupe.block("coder")["meta"]["session:was_interrupted"].is_null());
 }
 
 #[test]

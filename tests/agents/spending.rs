@@ -59,6 +59,19 @@ fn a_budget_stops_the_agent_and_asks_the_person() {
 }
 
 #[test]
+fn an_agent_that_reports_usage_late_is_stopped_within_its_turn() {
+    for args in [&["opencode"][..], &["codex", "--controller", "subprocess"]] {
+        let troupe = with_agent(&[args, &["--token-budget", "400", "--permissions", "allow"]].concat());
+        let id = begin(&troupe, &format!("run sleep 600 # {}", "long ".repeat(400)));
+        assert_has(troupe.receipt(&id, "answered")["reason"].as_str().unwrap(), "stopped at its budget");
+        assert_has(troupe.call()["text"].as_str().unwrap(), "its budget is 400");
+        troupe.answer("allow");
+        troupe.ok(&["wait", "coder", "--until", "idle"]);
+        assert_eq!(last_result(&troupe)["status"], "completed", "{args:?}");
+    }
+}
+
+#[test]
 fn an_idle_agent_sleeps_unless_it_has_background_work_and_wakes_with_its_conversation() {
     let troupe = with_agent(&["claude", "--permissions", "allow"]);
     troupe.ok(&[
@@ -78,7 +91,7 @@ fn an_idle_agent_sleeps_unless_it_has_background_work_and_wakes_with_its_convers
 
 #[test]
 fn retries_show_as_limited() {
-    for (provider, status) in [("codex", "401"), ("opencode", "429")] {
+    for (provider, status) in [("codex", "401"), ("opencode", "429"), ("qwen", "429"), ("mcode", "429")] {
         let troupe = with_agent(&[provider]);
         begin(&troupe, &format!("fail {status}"));
         assert_has(reaches(&troupe, "limited")["status"]["reason"].as_str().unwrap(), "retrying");

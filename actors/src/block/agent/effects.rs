@@ -1,14 +1,16 @@
 //! Does what the conversation decided: empties its outbox, and keeps its calls before the person.
 
+use std::path::PathBuf;
+
 use actix::prelude::*;
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, try_join_all};
 use troupe_protocol::keeper::{Child, Request};
-use troupe_protocol::{Call, Error, Meta, Outcome, meta};
+use troupe_protocol::{Call, Error, Meta, Outcome, limits, meta};
 
-use super::Agent;
 use super::conversation::Effect;
 use super::opener::Charge;
+use super::{Agent, driver};
 use crate::attention::{CallHandle, Lifetime, Raise, Withdraw};
 use crate::block::BlockCore;
 use crate::kernel::{Mailbox, crash};
@@ -42,6 +44,10 @@ impl Agent {
         for call in unwatched.cloned().collect::<Vec<Call>>() {
             let key = call.key;
             self.calls.insert(key);
+            let call = match self.conversation().overwrite_of(key).and_then(against_the_file) {
+                Some(change) => call.saying(&change),
+                None => call,
+            };
             let raised = self.state.block.services.attention.insist(Raise(call, Lifetime::Durable));
             let listed = async move {
                 let call = raised.await??;
@@ -74,6 +80,13 @@ impl Agent {
             this.step(ctx);
         }));
     }
+}
+
+/// None unless there is a text file there, of a size that a person could review.
+fn against_the_file((path, new): &(PathBuf, String)) -> Option<String> {
+    path.metadata().ok().filter(|file| file.is_file() && file.len() <= limits::MESSAGE_BYTES as u64)?;
+    let old = std::fs::read_to_string(path).ok()?;
+    Some(driver::diff(&format!("Write: {}", path.display()), &old, new))
 }
 
 /// Begins the effects in order, and lets their commits share a sync.

@@ -13,6 +13,7 @@ mod lines;
 mod mail;
 mod opener;
 mod pipes;
+mod retry_log;
 mod timers;
 
 use std::collections::{HashSet, VecDeque};
@@ -65,6 +66,7 @@ pub(crate) struct Agent {
     /// Those who asked for a process to be started.
     starting: Vec<Deferred<Result<(), Error>>>,
     draining: Vec<Deferred<()>>,
+    is_following_log: bool,
     /// When the timer goes off.
     alarm: Option<(u64, SpawnHandle)>,
 }
@@ -101,6 +103,7 @@ impl Agent {
         self.perform_effects(ctx);
         self.watch_calls(ctx);
         self.tend_process(ctx);
+        self.follow_retry_log(ctx);
         self.set_alarm(ctx);
     }
 
@@ -182,6 +185,7 @@ impl Supervised for Agent {
             is_ending_process: false,
             starting: Vec::new(),
             draining: Vec::new(),
+            is_following_log: false,
             alarm: None,
         })
     }

@@ -84,7 +84,13 @@ impl AgentSpec {
                 effort: keys.text(meta::AGENT_EFFORT)?,
                 mode: keys.text(meta::AGENT_MODE)?.or_else(|| provider.mode.clone()),
                 // Under `allow`, a question in place of one of the user's own refusals would be granted.
-                env: if policy == Policy::Allow { BTreeMap::new() } else { provider.ask_env.clone() },
+                env: provider
+                    .ask_env
+                    .clone()
+                    .into_iter()
+                    .filter(|_| policy != Policy::Allow)
+                    .chain(provider.env.clone())
+                    .collect(),
                 mcp: settings.mcp_servers.clone().into_iter().chain(mcp_servers(keys)?).collect(),
             },
             rules: Rules {

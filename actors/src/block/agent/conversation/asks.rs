@@ -1,5 +1,7 @@
 //! An agent's requests for permission and its questions, as calls to action.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 use troupe_protocol::{Call, CallKey, CallOption, EntryBody, Outcome, Policy};
 
@@ -25,6 +27,10 @@ fn lasting_id(at: usize) -> String {
 impl Conversation {
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
         self.asks.iter().map(|open| &open.call).chain(&self.purse.call)
+    }
+
+    pub fn overwrite_of(&self, key: CallKey) -> Option<&(PathBuf, String)> {
+        self.asks.iter().find(|open| open.call.key == key)?.ask.overwrites.as_ref()
     }
 
     pub(super) fn open_ask(&mut self, ask: Ask) {

@@ -3,14 +3,18 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use troupe_protocol::{BlockId, Call, TurnStatus, Usage};
+use troupe_protocol::{BlockId, Call, EntryBody, TurnStatus, Usage};
 
+use super::super::driver::Dialect;
 use super::{Conversation, Cut, Effect};
 
 const AT_BUDGET: &str = "the agent was stopped at its budget";
 
 /// Two sums of the same dollars can differ by this.
 const ROUNDING: f64 = 1e-9;
+
+/// Agents cut what a tool printed before their model reads it.
+const TOOL_OUTPUT_TOKENS: u64 = 4_000;
 
 /// Zero is no limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -43,6 +47,14 @@ pub(super) struct Purse {
     is_held_by_opener: bool,
 }
 
+/// The least that a turn has used since its agent last said, going by what it has shown.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct Estimate {
+    usage: Usage,
+    /// The tokens that each request to the model reads again.
+    pub context: u64,
+}
+
 /// Tokens, with a read from a cache as a tenth of one.
 fn weight(usage: Usage) -> f64 {
     (usage.tokens() + usage.cached_read_tokens / 10) as f64
@@ -62,9 +74,48 @@ impl Conversation {
     pub(super) fn spend(&mut self, usage: Usage) {
         if usage != Usage::default() {
             self.purse.own += usage;
-            self.turn.iter_mut().for_each(|turn| turn.usage += usage);
+            if let Some(turn) = &mut self.turn {
+                (turn.usage, turn.unreported.usage) = (turn.usage + usage, Usage::default());
+            }
             self.charge_opener();
         }
+    }
+
+    /// An agent that reports only at a turn's end would otherwise pass its budget by a whole turn.
+    pub(super) fn estimate(&mut self, entry: &EntryBody) {
+        let reports_late = matches!(self.dialect(), Some(Dialect::Acp | Dialect::CodexExec));
+        let Some(turn) = self.turn.as_mut().filter(|_| reports_late) else { return };
+        let (Estimate { usage, context }, tokens) =
+            (&mut turn.unreported, |text: &str| text.len() as u64 / 4);
+        let (read, written) = match entry {
+            EntryBody::Text { text } | EntryBody::Thinking { text } => (0, tokens(text)),
+            EntryBody::ToolCall { input, .. } => (0, tokens(&input.to_string())),
+            EntryBody::ToolResult { output, .. } => (tokens(output).min(TOOL_OUTPUT_TOKENS), 0),
+            _ => return,
+        };
+        let is_request = matches!(entry, EntryBody::ToolCall { .. }) && turn.open_tools == 0;
+        let cached_read_tokens = if is_request { *context } else { 0 };
+        *usage +=
+            Usage { input_tokens: read, output_tokens: written, cached_read_tokens, ..Usage::default() };
+        *context += read + written;
+    }
+
+    /// A turn that was cut short may never be reported.
+    pub(super) fn spend_unreported(&mut self) {
+        let cut = self.turn.as_ref().filter(|turn| turn.cut.is_some() && self.purse.was_cut);
+        let usage = cut.map(|turn| turn.unreported.usage).unwrap_or_default();
+        // A running total in tokens will include it.
+        if self.purse.reported.cost_usd.is_none() {
+            self.purse.reported += usage;
+        }
+        self.spend(usage);
+    }
+
+    /// In dollars too, if the agent's own reports are.
+    fn priced(&self, usage: Usage) -> Usage {
+        let own = self.purse.own;
+        let rate = own.cost_usd.filter(|_| usage.tokens() > 0).map(|cost| cost / weight(own).max(1.0));
+        Usage { cost_usd: rate.map(|rate| rate * weight(usage)), ..usage }
     }
 
     /// A total that has fallen comes from a counter that started again.
@@ -95,7 +146,8 @@ impl Conversation {
 
     /// With an estimate where no cost is reported.
     fn family_usage(&self) -> Usage {
-        let own = self.purse.own;
+        let unreported = self.turn.as_ref().map(|turn| turn.unreported.usage).unwrap_or_default();
+        let own = self.purse.own + self.priced(unreported);
         let estimate = weight(own) * self.rules.budget.dollars_per_million_tokens / 1e6;
         self.purse
             .others

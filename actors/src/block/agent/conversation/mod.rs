@@ -332,6 +332,10 @@ impl Conversation {
         (status == TurnStatus::Failed).then_some(why)
     }
 
+    fn dialect(&self) -> Option<Dialect> {
+        self.process.as_ref().map(|process| process.dialect)
+    }
+
     fn driver(&self) -> Option<&dyn Protocol> {
         self.process.as_ref().map(|process| process.driver.get())
     }
@@ -363,6 +367,7 @@ impl Conversation {
             Signal::Entry(entry) => self.record(entry),
             Signal::Spent(usage) => self.spend(usage),
             Signal::Total(total) => self.spend_up_to(total),
+            Signal::Context(tokens) => self.turn.iter_mut().for_each(|turn| turn.unreported.context = tokens),
             Signal::Asks(ask) => self.open_ask(ask),
             Signal::Withdraws(id) => self.withdraw(|open| open.ask.id == id),
             Signal::Retries(why) => self.retrying(&why),

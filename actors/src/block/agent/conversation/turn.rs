@@ -5,6 +5,7 @@ use troupe_protocol::{BlockState, EntryBody, Sender, TurnResult, TurnStatus, Usa
 use uuid::Uuid;
 
 use super::super::driver::{self, Decision, Dialect};
+use super::budget::Estimate;
 use super::{Conversation, Effect, Shown, errors};
 use crate::messaging::Progress;
 
@@ -36,6 +37,7 @@ pub(super) struct Turn {
     is_after_tool: bool,
     pub open_tools: usize,
     pub usage: Usage,
+    pub unreported: Estimate,
     /// Errors on stderr, which may explain a turn that only seems to succeed.
     suspicions: Vec<String>,
     stderr_bytes: usize,
@@ -105,6 +107,7 @@ impl Conversation {
         if let (EntryBody::ToolCall { .. }, Some(process)) = (&entry, &mut self.process) {
             process.first_tool_ms.get_or_insert(self.turn.as_ref().map_or(self.now_ms, |turn| turn.began_ms));
         }
+        self.estimate(&entry);
         match (&entry, &mut self.turn) {
             (EntryBody::Text { text } | EntryBody::Thinking { text }, _) if text.trim().is_empty() => return,
             (EntryBody::Text { text }, Some(turn)) => turn.say(text),
@@ -117,6 +120,11 @@ impl Conversation {
         self.shown.push(Shown::Entry(entry));
     }
 
+    /// Returns whether this line of a log tells of one.
+    pub fn notice_retry(&mut self, line: &str) -> bool {
+        errors::is_retry(line, &self.rules).then(|| self.retrying(&errors::gist(line))).is_some()
+    }
+
     pub fn read_stderr(&mut self, text: &str) {
         let Some(turn) = &mut self.turn else { return };
         turn.stderr_bytes += text.len();
@@ -127,9 +135,8 @@ impl Conversation {
             );
         }
         for line in text.lines() {
-            if errors::is_retry(line, &self.rules) {
-                self.retrying(&errors::gist(line));
-            } else if let Some(turn) = self.turn.as_mut().filter(|_| errors::is_suspect(line)) {
+            let is_suspect = !self.notice_retry(line) && errors::is_suspect(line);
+            if let Some(turn) = self.turn.as_mut().filter(|_| is_suspect) {
                 errors::keep(&mut turn.suspicions, line);
             }
         }
@@ -191,6 +198,7 @@ impl Conversation {
     }
 
     pub(super) fn end_turn(&mut self, messages: &[Uuid], status: TurnStatus, text: Option<String>) {
+        self.spend_unreported();
         let Some(turn) = self.turn.take() else { return };
         self.withdraw(|_| true);
         let (status, text) = match turn.cut.filter(|_| status != TurnStatus::Completed) {

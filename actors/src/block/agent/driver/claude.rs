@@ -284,6 +284,7 @@ fn request(id: &Value, request: &Value) -> Signal {
             (!rules.is_empty()).then(|| format!("Allow for this session: {}", named.join(", ").trim())),
         ),
         questions: if tool == "AskUserQuestion" { json::questions(&input["questions"]) } else { Vec::new() },
+        overwrites: (tool == "Write").then(|| (field("file_path").into(), text(&input["content"]))),
         data: json!({"input": input, "rules": grant}),
     })
 }

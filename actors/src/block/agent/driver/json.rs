@@ -1,10 +1,16 @@
 //! Reading frames loosely: a field that is missing, or of another type, is empty.
 
+use std::time::Duration;
+
 use serde_json::Value;
+use similar::{Change, DiffOp, TextDiff};
 use troupe_protocol::{CallOption, EntryBody, PlanStep};
 
 /// The most of a tool's output, or of an unknown frame, that the transcript keeps.
 pub(super) const KEPT_BYTES: usize = 256 << 10;
+
+/// After this a diff is still right, but may be longer than it need be.
+const DIFF_PATIENCE: Duration = Duration::from_millis(20);
 
 pub(super) fn word(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
@@ -37,11 +43,12 @@ pub(in crate::block::agent) fn cut(mut text: String) -> String {
     text
 }
 
-/// A change to a file, with each line marked.
-pub(super) fn diff(path: &str, old: &str, new: &str) -> String {
-    let marked =
-        |mark: &str, text: &str| text.lines().map(|line| format!("\n{mark} {line}")).collect::<String>();
-    format!("{path}{}{}", marked("-", old), marked("+", new))
+/// A change to a file: the lines that go and come, each marked, and a few around them.
+pub(in crate::block::agent) fn diff(path: &str, old: &str, new: &str) -> String {
+    let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(old, new);
+    let line = |change: Change<&str>| format!("\n{} {}", change.tag(), change.value().trim_end_matches('\n'));
+    let hunk = |ops: &Vec<DiffOp>| ops.iter().flat_map(|op| diff.iter_changes(op)).map(line).collect();
+    format!("{path}{}", diff.grouped_ops(3).iter().map(hunk).collect::<Vec<String>>().join("\n…"))
 }
 
 /// From `{"question", "options": [{"label", "description"}]}`, which Claude and Codex share.

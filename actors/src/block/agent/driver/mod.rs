@@ -21,7 +21,7 @@ use troupe_protocol::{CallOption, EntryBody, McpServer, Policy, TurnStatus, Usag
 use uuid::Uuid;
 
 use crate::block::shell::Invocation;
-pub(super) use json::cut;
+pub(super) use json::{cut, diff};
 
 /// How a process talks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,6 +109,8 @@ pub(super) enum Signal {
     Spent(Usage),
     /// What the agent says that its conversation has used so far.
     Total(Usage),
+    /// The tokens in the model's context.
+    Context(u64),
     Asks(Ask),
     /// The request with this id needs no answer any more.
     Withdraws(Value),
@@ -164,6 +166,9 @@ pub(super) struct Ask {
     /// The labels of the ways to allow it for good.
     pub lasting: Vec<String>,
     pub questions: Vec<(String, Vec<CallOption>)>,
+    /// The file that it would replace, and the new content.
+    #[serde(default)]
+    pub overwrites: Option<(PathBuf, String)>,
     /// What its driver needs to answer.
     data: Value,
 }

@@ -115,7 +115,7 @@ impl Acp {
             .unzip();
         let data = json!({"allow": first("allow_once"), "deny": first("reject_once"), "lasting": ids});
         let what = self.updates.describe(&params["toolCall"], out);
-        out.push(Signal::Asks(Ask { id: id.clone(), what, lasting, questions: Vec::new(), data }));
+        out.push(Signal::Asks(Ask { id: id.clone(), what, lasting, data, ..Ask::default() }));
     }
 }
 

@@ -72,6 +72,7 @@ impl Updates {
                 out.push(Signal::Entry(json::plan(&update["entries"], "content")));
             }
             "usage_update" => {
+                out.extend(update["used"].as_u64().map(Signal::Context));
                 // An agent that does not know its prices says 0.
                 let cost_usd = update["cost"]["amount"]
                     .as_f64()
