@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
-use troupe_actors::{Provider, TimeLimits};
+use toml::Value::Table;
+use troupe_actors::{Alerts, MessageRules, Provider, TimeLimits};
+use troupe_protocol::text::is_web_address;
 use troupe_protocol::{McpServer, Name};
 
 const DEFAULTS: [&str; 2] =
@@ -35,6 +37,8 @@ pub struct Config {
     pub env: BTreeMap<String, String>,
     pub limits: TimeLimits,
     pub sleep_after: Duration,
+    pub messages: MessageRules,
+    pub alerts: Alerts,
     pub mcp_servers: BTreeMap<String, McpServer>,
     pub providers: BTreeMap<String, Provider>,
     /// The providers as the files give them, which a later file adds to.
@@ -67,6 +71,8 @@ struct Layer {
     env: BTreeMap<String, String>,
     providers: std::collections::HashMap<Name, toml::Table>,
     agents: AgentsLayer,
+    messages: MessagesLayer,
+    alerts: AlertsLayer,
     mcp_servers: BTreeMap<String, McpServer>,
 }
 
@@ -111,6 +117,35 @@ struct AgentsLayer {
     sleep_after_minutes: Option<Time<60>>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct MessagesLayer {
+    hold_hours: Option<Time<3_600>>,
+    per_second: Option<u32>,
+    chain_limit: Option<u32>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct AlertsLayer {
+    command: Option<String>,
+    webhook: Option<WebAddress>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct WebAddress(String);
+
+impl TryFrom<String> for WebAddress {
+    type Error = &'static str;
+
+    fn try_from(url: String) -> Result<Self, Self::Error> {
+        is_web_address(&url)
+            .then_some(Self(url))
+            .ok_or("expected an address that begins with http:// or https://")
+    }
+}
+
 impl Config {
     pub fn defaults() -> Self {
         let apply = |config: Self, text: &&str| config.with(text, Path::new("the built-in config"));
@@ -126,10 +161,14 @@ impl Config {
     }
 
     fn with(mut self, text: &str, path: &Path) -> Result<Self, ConfigError> {
-        let Layer { server, terminal, watchdog, env, providers, agents, mcp_servers } = toml::from_str(text)
-            .map_err(|source| ConfigError::Parse { path: path.to_owned(), source: source.into() })?;
-        for (name, layer) in providers {
+        let Layer { server, terminal, watchdog, env, providers, agents, messages, alerts, mcp_servers } =
+            toml::from_str(text)
+                .map_err(|source| ConfigError::Parse { path: path.to_owned(), source: source.into() })?;
+        for (name, mut layer) in providers {
             let table = self.provider_tables.entry(name.to_string()).or_default();
+            if let (Some(Table(known)), Some(Table(own))) = (table.get("tui"), layer.get_mut("tui")) {
+                *own = known.clone().into_iter().chain(own.clone()).collect();
+            }
             table.extend(layer);
             let provider = provider(table.clone()).map_err(|problem| ConfigError::Provider {
                 path: path.to_owned(),
@@ -153,6 +192,17 @@ impl Config {
                 idle: watchdog.idle_timeout_minutes.map_or(self.limits.idle, |time| time.0),
             },
             sleep_after: agents.sleep_after_minutes.map_or(self.sleep_after, |time| time.0),
+            messages: MessageRules {
+                hold: messages.hold_hours.map_or(self.messages.hold, |time| {
+                    if time.0.is_zero() { Duration::from_secs(u32::MAX.into()) } else { time.0 }
+                }),
+                per_second: messages.per_second.unwrap_or(self.messages.per_second),
+                chain_limit: messages.chain_limit.unwrap_or(self.messages.chain_limit),
+            },
+            alerts: Alerts {
+                command: alerts.command.or(self.alerts.command),
+                webhook: alerts.webhook.map(|url| url.0).or(self.alerts.webhook),
+            },
             mcp_servers: self.mcp_servers.into_iter().chain(mcp_servers).collect(),
             ..self
         })

@@ -27,6 +27,8 @@ pub enum Failure {
     Disconnected,
     #[error("timed out{0}")]
     TimedOut(String),
+    #[error("it was cancelled")]
+    Cancelled,
     /// Whoever reads our output has had enough.
     #[error("the output was closed")]
     OutputClosed,

@@ -9,6 +9,7 @@ mod failure;
 mod home;
 mod http;
 mod keeper;
+mod mcp;
 mod server;
 
 fn main() -> std::process::ExitCode {

@@ -43,6 +43,8 @@ async fn serve(home: &Home) -> Result<(), Failure> {
         shell_options: config.shell_options,
         limits: config.limits,
         sleep_after: config.sleep_after,
+        messages: config.messages,
+        alerts: config.alerts,
         mcp_servers: config.mcp_servers,
     };
     let threads = Threads {

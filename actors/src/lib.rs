@@ -23,7 +23,7 @@ mod watchdog;
 
 pub use access::{Caller, new_secret};
 pub use runtime::{Runtime, Threads};
-pub use settings::{Format, Provider, Settings, TimeLimits};
+pub use settings::{Alerts, Format, MessageRules, Provider, Settings, TimeLimits};
 
 /// Milliseconds since 1970.
 pub fn now_ms() -> u64 {

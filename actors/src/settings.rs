@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
 use troupe_protocol::{BlockId, Controller, McpServer};
 
+use crate::block::terminal::tui::profile::Profile;
 use crate::process::environment::Environment;
 
 #[derive(Default)]
@@ -32,6 +34,8 @@ pub struct Settings {
     /// For agents whose meta sets none.
     pub limits: TimeLimits,
     pub sleep_after: Duration,
+    pub messages: MessageRules,
+    pub alerts: Alerts,
     /// For every agent, under its own.
     pub mcp_servers: BTreeMap<String, McpServer>,
 }
@@ -39,6 +43,29 @@ pub struct Settings {
 impl Settings {
     pub(crate) fn block_dir(&self, id: BlockId) -> PathBuf {
         self.data_dir.join("blocks").join(id.to_string())
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct MessageRules {
+    /// How long a message may be held.
+    pub hold: Duration,
+    /// From one agent. Zero is no limit.
+    pub per_second: u32,
+    /// Messages in a row between blocks before the person is asked. Zero is no limit.
+    pub chain_limit: u32,
+}
+
+/// How to reach a person who has no page open.
+#[derive(Clone, Debug, Default)]
+pub struct Alerts {
+    pub command: Option<String>,
+    pub webhook: Option<String>,
+}
+
+impl Alerts {
+    pub(crate) fn is_set(&self) -> bool {
+        self.command.is_some() || self.webhook.is_some()
     }
 }
 
@@ -93,6 +120,8 @@ pub struct Provider {
     #[serde(default)]
     pub retries_silently: bool,
     pub usd_per_million_tokens: Option<f64>,
+    pub tool_wait_seconds: Option<u32>,
+    pub tui: Option<Arc<Profile>>,
 }
 
 /// What a process that is started for each turn prints.

@@ -24,7 +24,7 @@ async fn two_runtimes_in_one_process_share_nothing() {
     let (first, second) = (one.authenticate("one").await.unwrap(), two.authenticate("two").await.unwrap());
     assert!(two.authenticate("one").await.is_err());
 
-    OpenCall { text: "only here".into(), options: None, while_awaited: None }
+    OpenCall { text: "only here".into(), options: None, while_awaited: None, ..Default::default() }
         .run(&one, &first)
         .await
         .unwrap();

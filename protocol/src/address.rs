@@ -24,6 +24,14 @@ impl Address {
         }
     }
 
+    /// As people type it: an address, or a block's name or id alone.
+    pub fn of_target(text: &str) -> Self {
+        match Self::parse(text) {
+            Self::Other(name) if !name.contains(':') => Self::Block(name),
+            address => address,
+        }
+    }
+
     pub fn of_block(id: BlockId) -> Self {
         Self::Block(id.to_string())
     }

@@ -1,7 +1,5 @@
 //! What operators see: the actor tree, the server, and signing in.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -18,11 +16,7 @@ pub enum ActorState {
     Stopped,
 }
 
-impl fmt::Display for ActorState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+shown_as_on_the_wire!(ActorState);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct ActorInfo {

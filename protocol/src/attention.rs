@@ -1,7 +1,5 @@
 //! Calls to action: the things that wait for a person.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -14,19 +12,27 @@ pub enum CallKind {
     Permission,
     /// Answered by an option or by any text.
     Question,
+    /// To something that is no tool's action. Answered like a permission.
+    Consent,
+    /// A link that the person must visit.
+    Browser,
+    /// A launcher that is saved if the person allows it.
+    Widget,
 }
 
-impl fmt::Display for CallKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+shown_as_on_the_wire!(CallKind);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct CallOption {
     /// What to send as the answer.
     pub id: String,
     pub label: String,
+}
+
+impl CallOption {
+    pub fn new(id: &str, label: &str) -> Self {
+        Self { id: id.to_owned(), label: label.to_owned() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -39,6 +45,15 @@ pub struct Call {
     /// The whole of it, where `text` is not.
     pub detail: Option<String>,
     pub options: Vec<CallOption>,
+    /// For a `browser` call.
+    #[serde(default)]
+    pub url: Option<String>,
+    /// It is a dialog in its block's terminal. Unless it has options, it is answered only there.
+    #[serde(default)]
+    pub in_terminal: bool,
+    /// When it times out.
+    #[serde(default)]
+    pub expires_ms: Option<u64>,
     /// The windows that should alert. Empty means all of them.
     pub window_ids: Vec<String>,
     pub since_ms: u64,
@@ -57,6 +72,7 @@ pub enum Outcome {
     },
     /// The asker no longer needs it.
     Cancelled,
+    TimedOut,
 }
 
 impl Outcome {
@@ -73,6 +89,7 @@ pub struct CallList {
 
 impl Call {
     pub const ALLOW: &str = "allow";
+    pub const DONE: &str = "done";
     pub const DENY: &str = "deny";
 
     pub fn question(block_id: Option<BlockId>, whole: &str, options: Vec<CallOption>, since_ms: u64) -> Self {
@@ -83,6 +100,9 @@ impl Call {
             text: String::new(),
             detail: None,
             options,
+            url: None,
+            in_terminal: false,
+            expires_ms: None,
             window_ids: Vec::new(),
             since_ms,
             active: true,
@@ -97,9 +117,13 @@ impl Call {
     }
 
     pub fn permission(block_id: Option<BlockId>, whole: &str, since_ms: u64) -> Self {
-        let option = |id: &str, label: &str| CallOption { id: id.to_owned(), label: label.to_owned() };
-        let options = vec![option(Self::ALLOW, "Allow"), option(Self::DENY, "Deny")];
+        let options = vec![CallOption::new(Self::ALLOW, "Allow"), CallOption::new(Self::DENY, "Deny")];
         Self { kind: CallKind::Permission, ..Self::question(block_id, whole, options, since_ms) }
+    }
+
+    pub fn browser(block_id: Option<BlockId>, whole: &str, url: String, since_ms: u64) -> Self {
+        let options = vec![CallOption::new(Self::DONE, "Done"), CallOption::new(Self::DENY, "Deny")];
+        Self { kind: CallKind::Browser, url: Some(url), ..Self::question(block_id, whole, options, since_ms) }
     }
 
     /// Turns what a person typed into the answer that the asker gets.
@@ -109,11 +133,15 @@ impl Call {
         let chosen = options().find(|o| o.id == word).or(options().find(|o| o.id.eq_ignore_ascii_case(word)));
         match (chosen, self.kind) {
             (Some(option), _) => Ok(option.id.clone()),
+            (None, _) if self.in_terminal && self.options.is_empty() => {
+                let block = self.block_id.map(|id| id.short()).unwrap_or_default();
+                Err(Error::invalid(format!("this is answered in its terminal: `troupe attach {block}`")))
+            }
             (None, CallKind::Question) if word.is_empty() => Err(Error::invalid("the answer is empty")),
             (None, CallKind::Question) => Ok(typed.to_owned()),
-            (None, CallKind::Permission) => {
+            (None, kind) => {
                 let ids: Vec<&str> = options().map(|option| option.id.as_str()).collect();
-                Err(Error::invalid(format!("a permission request is answered with {}", ids.join(" or "))))
+                Err(Error::invalid(format!("a {kind} request is answered with {}", ids.join(" or "))))
             }
         }
     }

@@ -1,6 +1,5 @@
 //! Blocks: terminals and agents, as clients see them.
 
-use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -88,7 +87,7 @@ pub enum BlockState {
     /// An agent with no turn and no message pending, or a shell at its prompt.
     Idle,
     Working,
-    /// Waiting for a person to answer a call to action.
+    /// Waiting for a person: to answer a call to action, or to finish a draft that holds a message back.
     Blocked,
     /// The model's provider is refusing requests, and the agent is retrying.
     Limited,
@@ -98,11 +97,7 @@ pub enum BlockState {
     Unknown,
 }
 
-impl fmt::Display for BlockState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+shown_as_on_the_wire!(BlockState);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
@@ -131,6 +126,8 @@ pub struct ControllerStatus {
     /// While an agent holds a terminal's input: when that ends, unless it types again.
     pub agent_lock_until_ms: Option<u64>,
     pub is_agent_pane: bool,
+    /// The provider whose own interface is in a terminal's foreground.
+    pub tui: Option<String>,
     pub turn_active: bool,
     /// An agent's, over all of its turns.
     pub usage: Option<Usage>,
@@ -153,6 +150,7 @@ impl ControllerStatus {
             termsize: None,
             agent_lock_until_ms: None,
             is_agent_pane,
+            tui: None,
             turn_active: false,
             usage: None,
             reason: None,
@@ -179,11 +177,7 @@ impl Until {
     }
 }
 
-impl fmt::Display for Until {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+shown_as_on_the_wire!(Until);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct TermSize {

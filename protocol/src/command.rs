@@ -10,9 +10,10 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::{
-    ActorInfo, Block, Call, CallList, Closed, Diff, Key, Layout, MessageState, Meta, Name, Priority, Receipt,
-    RequestId, Screen, ServerStatus, SignInLink, Tab, TermSize, Tier, TrackedBlocks, TranscriptPage, Until,
-    Waited,
+    ActorInfo, Addressee, AuditKind, AuditRow, Block, Broadcasted, Call, CallKind, CallList, Closed, Diff,
+    Explanation, Hook, Inbox, Key, Layout, MessageState, Meta, Name, Pending, Priority, Receipt, Registered,
+    RequestId, Screen, ServerStatus, SignInLink, Supervision, Tab, TermSize, Tier, TrackedBlocks,
+    TranscriptPage, Until, Waited, Widget,
 };
 
 pub trait Command: Serialize + DeserializeOwned + 'static {
@@ -63,7 +64,7 @@ commands! {
         #[ts(type = "Record<string, unknown>")]
         pub meta: Meta,
         pub termsize: Option<TermSize>,
-        /// The caller's environment. Without it the block gets the login shell's. It is never returned.
+        /// The caller's environment. Without it the block gets the calling agent's, or the login shell's. It is never returned.
         pub env: Option<BTreeMap<String, String>>,
         /// A tab's name or id. A new name makes a new tab.
         pub tab: Option<String>,
@@ -126,7 +127,12 @@ commands! {
     /// What has changed in an agent's directory or worktree since it was opened.
     "block.diff" => ReadDiff { pub blockid: String } -> Diff;
 
-    /// Ends an agent's turn, or sends Ctrl-C to a terminal.
+    "block.explain" => ExplainBlock { pub blockid: String } -> Explanation;
+
+    /// What a hook of the agent in the caller's terminal has to say.
+    "block.hook" => ReportHook { pub hook: Hook, pub session: Option<String> } -> Done;
+
+    /// Ends an agent's turn, or sends Ctrl-C to a terminal with no agent in it.
     "block.interrupt" => InterruptBlock { pub blockid: String } -> Done;
 
     /// Raw input for a terminal: a new size, then `inputdata64`, `text` and `keys`, then a signal.
@@ -177,6 +183,10 @@ commands! {
         pub tier: Option<Tier>,
         /// Wait for a turn that takes no other message, so that the answer is to this one alone.
         pub own_turn: Option<bool>,
+        /// A name for a script that holds the operator's token. A block can give only its own.
+        pub source_agent: Option<Name>,
+        /// For a message to `attention`: answers to offer.
+        pub options: Option<Vec<String>>,
     } -> Receipt;
 
     /// `agent.send`, addressed by block.
@@ -189,12 +199,101 @@ commands! {
     /// With `wait`, answers once the message has reached that state or can go no further.
     "message.get" => GetMessage { pub request_id: RequestId, pub wait: Option<MessageState> } -> Receipt;
 
+    /// Sends to every agent that has not exited, or those of a tab, except the sender.
+    #[derive(Default)]
+    "message.broadcast" => Broadcast {
+        pub tab: Option<String>,
+        pub message: String,
+        /// Each copy's id is this, a colon, and the start of its target's id.
+        pub request_id: Option<RequestId>,
+        pub priority: Option<Priority>,
+        pub tier: Option<Tier>,
+    } -> Vec<Broadcasted>;
+
+    /// Answers a message whose sender waits, and gives its receipt. Otherwise sends that sender a new one.
+    "message.reply" => ReplyTo {
+        pub request_id: RequestId,
+        pub message: String,
+        /// The `request_id` of the new message.
+        pub reply_id: Option<RequestId>,
+    } -> Receipt;
+
+    /// The messages that have not ended, oldest first. An agent sees those to it and from it.
+    "message.list" => ListMessages { pub target: Option<String> } -> Vec<Pending>;
+
+    /// Only while it is held, or waits for the person.
+    "message.cancel" => CancelMessage { pub request_id: RequestId } -> Receipt;
+
+    /// Its sender stops waiting, and is sent the answer as a message. If it has ended, nothing is sent.
+    "message.forward" => ForwardAnswer { pub request_id: RequestId } -> Receipt;
+
+    /// The caller's messages, or for the operator an inbox's. Each comes again until it is acknowledged.
+    #[derive(Default)]
+    "message.collect" => CollectMessages {
+        pub target: Option<String>,
+        /// Acknowledges the messages up to this `seq`.
+        pub after: Option<u64>,
+        /// Seconds to wait if there are none.
+        pub wait: Option<f64>,
+        /// At most this many. 0 only acknowledges.
+        pub limit: Option<usize>,
+    } -> Inbox;
+
+    /// Gives a block another name and a UID. Without `blockid`, makes an inbox for an outside program.
+    "agent.register" => Register { pub name: Name, pub uid: Option<Name>, pub blockid: Option<String> } -> Registered;
+
+    /// With `nonce`, only if that registration is still the current one. An inbox is closed.
+    "agent.unregister" => Unregister { pub target: String, pub nonce: Option<u64> } -> Done;
+
+    /// Oldest first.
+    "agent.list" => ListAgents {} -> Vec<Addressee>;
+
+    /// A nudge sends a fixed note, and gives its receipt. `reason` goes only to the audit log.
+    "supervisor.decide" => Supervise {
+        pub target_agent: String,
+        pub action: Supervision,
+        pub reason: Option<String>,
+        pub request_id: Option<RequestId>,
+    } -> Option<Receipt>;
+
+    /// Newest first.
+    #[derive(Default)]
+    "audit.list" => ListAudit {
+        /// The name of the source or the target, or the start of the target's id.
+        pub agent: Option<String>,
+        pub kind: Option<AuditKind>,
+        pub request_id: Option<RequestId>,
+        pub success: Option<bool>,
+        pub since_ms: Option<u64>,
+        /// Only rows whose `seq` is lower.
+        pub before: Option<u64>,
+        pub limit: Option<usize>,
+    } -> Vec<AuditRow>;
+
+    "widget.list" => ListWidgets {} -> Vec<Widget>;
+
+    /// Replaces any of that name. An agent proposes one with `attention.open` instead.
+    "widget.save" => SaveWidget { pub widget: Widget } -> Done;
+
+    "widget.remove" => RemoveWidget { pub name: Name } -> Done;
+
+    /// Opens a block with the widget's meta.
+    "widget.open" => OpenWidget { pub name: Name, pub tab: Option<String> } -> Block;
+
     "notify.attention" => ListCalls {} -> CallList;
 
-    /// Puts a question to the person.
+    /// Puts something to the person.
+    #[derive(Default)]
     "attention.open" => OpenCall {
         pub text: String,
+        /// `browser` if there is a `url`, `widget` if there is a `widget`, and else `question`.
+        pub kind: Option<CallKind>,
+        /// For a question.
         pub options: Option<Vec<String>>,
+        pub url: Option<String>,
+        pub widget: Option<Widget>,
+        /// Seconds after which it ends unanswered.
+        pub timeout: Option<f64>,
         /// Cancel it once nobody waits for it with `attention.get`, as when the asker has died.
         pub while_awaited: Option<bool>,
     } -> Call;
@@ -204,6 +303,9 @@ commands! {
 
     /// The first answer wins. `key` may be a unique prefix.
     "attention.answer" => AnswerCall { pub key: String, pub answer: String } -> Call;
+
+    /// For its asker, or the operator.
+    "attention.cancel" => CancelCall { pub key: String } -> Call;
 
     "admin.actors" => ListActors {} -> ActorInfo;
 

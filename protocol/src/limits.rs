@@ -18,6 +18,22 @@ pub const PENDING_MESSAGES_PER_TARGET: usize = 1_000;
 /// The bodies of all unfinished messages, which stay in memory.
 pub const PENDING_MESSAGE_BYTES: usize = 256 << 20;
 
+/// One agent's share of each of those two is this fraction, so that it cannot shut the others out.
+pub const SENDER_SHARE: usize = 4;
+
+/// Messages, and seconds of waiting, in one collection from an inbox.
+pub const INBOX_MESSAGES: usize = 100;
+pub const INBOX_WAIT_SECONDS: u64 = 300;
+
+/// Nudges in a row to one agent.
+pub const NUDGES: u32 = 5;
+
+/// Rows that the audit log keeps, and that one listing gives.
+pub const AUDIT_ROWS: u64 = 100_000;
+pub const AUDIT_PAGE: usize = 10_000;
+
+pub const WIDGETS: usize = 200;
+
 /// Open blocks. Linux allows 4,096 PTYs for the whole machine by default.
 pub const BLOCKS: usize = 2_000;
 

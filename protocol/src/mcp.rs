@@ -1,9 +1,7 @@
 //! MCP servers for agents, in the form of Claude Code's `.mcp.json`.
 
-use std::collections::BTreeMap;
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -25,6 +23,13 @@ pub enum McpTransport {
 }
 
 impl McpServer {
+    /// The name of troupe's own.
+    pub const OURS: &str = "troupe";
+
+    pub fn stdio(command: String, args: Vec<String>, env: BTreeMap<String, String>) -> Self {
+        Self { command: Some(command), args, env, ..Self::default() }
+    }
+
     pub fn transport(&self) -> McpTransport {
         self.r#type.unwrap_or(if self.url.is_some() { McpTransport::Http } else { McpTransport::Stdio })
     }
@@ -45,8 +50,4 @@ impl McpServer {
     }
 }
 
-impl fmt::Display for McpTransport {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+shown_as_on_the_wire!(McpTransport);

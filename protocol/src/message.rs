@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{BlockId, Name, RequestId};
+use crate::{BlockId, Error, Name, RequestId};
 
 /// The reason of a held message that nothing holds back.
 pub const ON_ITS_WAY: &str = "it is on its way";
@@ -22,13 +22,12 @@ pub enum MessageState {
     Accepted,
     Answered,
     Failed,
+    /// It was held for too long.
+    Expired,
+    Cancelled,
 }
 
-impl fmt::Display for MessageState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+shown_as_on_the_wire!(MessageState);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
@@ -40,11 +39,7 @@ pub enum Priority {
     Urgent,
 }
 
-impl fmt::Display for Priority {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+shown_as_on_the_wire!(Priority);
 
 /// How much care the sender asks the receiver to take.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -56,26 +51,45 @@ pub enum Tier {
     Sensitive,
 }
 
-impl fmt::Display for Tier {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+shown_as_on_the_wire!(Tier);
 
 /// Who sent a message. The token decides this; the request cannot.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Sender {
     Operator,
-    Block { blockid: BlockId, name: Option<Name> },
+    Block {
+        blockid: BlockId,
+        name: Option<Name>,
+    },
+    /// The name that a holder of the operator's token gave itself.
+    Declared {
+        name: Name,
+    },
+    /// A note from troupe itself.
+    System,
 }
+
+/// How far a sender's name is proved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "kebab-case")]
+pub enum Trust {
+    HostVerified,
+    SelfDeclared,
+}
+
+shown_as_on_the_wire!(Trust);
 
 impl Sender {
     pub fn block(&self) -> Option<BlockId> {
         match self {
-            Self::Operator => None,
             Self::Block { blockid, .. } => Some(*blockid),
+            _ => None,
         }
+    }
+
+    pub fn trust(&self) -> Trust {
+        if let Self::Declared { .. } = self { Trust::SelfDeclared } else { Trust::HostVerified }
     }
 }
 
@@ -84,7 +98,8 @@ impl fmt::Display for Sender {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Operator => f.write_str("operator"),
-            Self::Block { name: Some(name), .. } => name.fmt(f),
+            Self::System => f.write_str("troupe"),
+            Self::Block { name: Some(name), .. } | Self::Declared { name } => name.fmt(f),
             Self::Block { blockid, .. } => blockid.fmt(f),
         }
     }
@@ -98,7 +113,7 @@ pub struct Receipt {
     pub block_id: Option<BlockId>,
     pub from: Sender,
     pub sent_ms: u64,
-    /// Why it is held, or why it failed.
+    /// Why it is held, or why it ended with no answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub reason: Option<String>,
@@ -106,4 +121,62 @@ pub struct Receipt {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub answer: Option<String>,
+}
+
+/// A message that has not ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Pending {
+    #[serde(flatten)]
+    pub receipt: Receipt,
+    pub to: String,
+    pub priority: Priority,
+    pub tier: Tier,
+    pub trust: Trust,
+    /// Its first 200 characters.
+    pub text: String,
+}
+
+/// What a broadcast did for one target: either of `receipt` and `error`.
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+pub struct Broadcasted {
+    pub to: String,
+    pub receipt: Option<Receipt>,
+    pub error: Option<Error>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
+pub struct Inbox {
+    /// Oldest first.
+    pub messages: Vec<Collected>,
+    /// For an agent: the next message reaches it as a prompt, once it stops waiting here.
+    pub has_prompt: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+pub struct Collected {
+    /// Given as `after`, it acknowledges this message and those before it.
+    pub seq: u64,
+    pub request_id: RequestId,
+    pub from: Sender,
+    pub trust: Trust,
+    pub priority: Priority,
+    pub tier: Tier,
+    pub sent_ms: u64,
+    pub reply_to: Option<RequestId>,
+    /// Its sender waits for `message.reply`.
+    pub wants_answer: bool,
+    /// It was handed out before, and not acknowledged.
+    pub repeat: bool,
+    /// As it was sent.
+    pub message: String,
+    /// As an agent should read it: cleaned, and inside its marker.
+    pub text: String,
+}
+
+/// What a supervisor decides about an agent that has stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum Supervision {
+    Nudge,
+    Decline,
 }

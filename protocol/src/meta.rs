@@ -33,6 +33,11 @@ pub const DRAWER: &str = "term:shellsubblockid";
 pub const LEASE_UNTIL: &str = "term:agentlockuntil";
 pub const MAX_RUNTIME_HOURS: &str = "term:agentmaxruntimehours";
 pub const IDLE_TIMEOUT_MINUTES: &str = "term:agentidletimeoutmins";
+pub const TAKES_AGENT_MESSAGES: &str = "term:agentmessages";
+pub const AGENT_UID: &str = "agent:uid";
+/// The block runs nothing, and stands for an outside program that collects its messages.
+pub const AGENT_INBOX: &str = "agent:inbox";
+pub const AGENT_AUTO_CONTINUE: &str = "agent:autocontinue";
 pub const AGENT_PROVIDER: &str = "agent:provider";
 pub const AGENT_MODEL: &str = "agent:model";
 pub const AGENT_SESSION: &str = "agent:sessionid";
@@ -53,6 +58,21 @@ pub const SESSION_PREFIX: &str = "session:";
 
 /// Stands for each value of `cmd:env` and `agent:mcp` wherever meta is shown.
 pub const HIDDEN: &str = "[hidden]";
+
+/// With no environment values in it.
+pub fn shown(meta: &Meta) -> Meta {
+    let mut shown = meta.clone();
+    for key in [CMD_ENV, AGENT_MCP] {
+        match shown.get_mut(key) {
+            Some(serde_json::Value::Object(env)) => {
+                env.values_mut().filter(|value| !value.is_null()).for_each(|value| *value = HIDDEN.into())
+            }
+            Some(other) => *other = HIDDEN.into(),
+            None => {}
+        }
+    }
+    shown
+}
 
 /// How a block's program is run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]

@@ -51,3 +51,12 @@ pub enum AttachNotice {
     /// A frame from this client was refused.
     Error(Error),
 }
+
+/// The parameters of `window.show`, by which a page says that it is open and what it shows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(deny_unknown_fields)]
+#[ts(rename = "PageWindow")]
+pub struct Window {
+    pub window_id: crate::Name,
+    pub block_ids: Vec<crate::BlockId>,
+}

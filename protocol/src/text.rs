@@ -23,13 +23,59 @@ pub fn spelled_out(text: &str) -> String {
     })
 }
 
-/// Drops the escape sequences that colour a log.
-pub fn without_styles(text: &str) -> String {
-    let mut parts = text.split("\x1b[");
-    let first = parts.next();
-    let unstyled =
-        parts.map(|part| part.split_once(|c: char| c.is_ascii_alphabetic()).map_or("", |(_, rest)| rest));
-    first.into_iter().chain(unstyled).collect()
+/// As [`printable`], but an escape sequence goes whole. One that never ends loses only its ESC.
+pub fn sanitised(text: &str) -> String {
+    let mut parts = text.split('\x1b').peekable();
+    let mut kept = String::from(parts.next().unwrap_or_default());
+    while let Some(part) = parts.next() {
+        let line = part.lines().next().unwrap_or_default();
+        let length = match part.as_bytes() {
+            [b'[', rest @ ..] => {
+                let last = rest.iter().position(|byte| !(b' '..b'@').contains(byte));
+                last.filter(|at| rest[*at].is_ascii_graphic()).map(|at| at + 2)
+            }
+            [b']', ..] => line.find('\x07').or_else(|| {
+                (line == part && parts.peek().is_some_and(|next| next.starts_with('\\')))
+                    .then_some(part.len())
+            }),
+            [b'0'..=b'~', ..] => Some(1),
+            _ => None,
+        };
+        kept.push_str(&part[length.unwrap_or(0)..]);
+    }
+    printable(&kept)
+}
+
+/// Sanitised, and with the bracket of anything that reads as `[troupe` or `[/troupe` turned into `[quoted: `.
+pub fn quoted(text: &str) -> String {
+    let text = sanitised(text);
+    let mut quoted = String::with_capacity(text.len());
+    for (at, c) in text.char_indices() {
+        quoted.push(c);
+        if plain(c) == '[' {
+            let rest = text[at + c.len_utf8()..].chars().map(plain);
+            let word = rest.filter(|c| !c.is_whitespace() && !matches!(c, '/' | '\u{200C}' | '\u{200D}'));
+            if word.take(6).eq("troupe".chars()) {
+                quoted.push_str("quoted: ");
+            }
+        }
+    }
+    quoted
+}
+
+/// Lower case, with full-width forms as the ASCII that they look like.
+fn plain(c: char) -> char {
+    let narrow = match c {
+        '\u{FF01}'..='\u{FF5E}' => char::from_u32(u32::from(c) - 0xFEE0).unwrap_or(c),
+        _ => c,
+    };
+    narrow.to_ascii_lowercase()
+}
+
+/// Any other scheme could run script in the page that shows it.
+pub fn is_web_address(url: &str) -> bool {
+    let (scheme, rest) = url.split_once("://").unwrap_or_default();
+    ["http", "https"].contains(&&*scheme.to_ascii_lowercase()) && !rest.is_empty()
 }
 
 /// At most `most` characters, the last of which says that there were more.
@@ -38,4 +84,10 @@ pub fn shortened(text: &str, most: usize) -> String {
         Some(_) => text.chars().take(most - 1).chain(['…']).collect(),
         None => text.to_owned(),
     }
+}
+
+#[test]
+fn an_escape_sequence_goes_whole_and_one_that_never_ends_takes_no_text_with_it() {
+    assert_eq!(sanitised("\x1b[1;31ma\x1b[201~b\x1b]0;é\x07c\x1b]8;;x\x1b\\d\x1bMe\r\n"), "abcde\n");
+    assert_eq!(sanitised("\x1b]0;open\nline\x07 \x1b[é \x1b"), "]0;open\nline [é ");
 }

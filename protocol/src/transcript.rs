@@ -1,7 +1,5 @@
 //! The one transcript format that every agent protocol is translated to.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
@@ -99,11 +97,7 @@ pub enum TurnStatus {
     Timeout,
 }
 
-impl fmt::Display for TurnStatus {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+shown_as_on_the_wire!(TurnStatus);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct TranscriptPage {

@@ -41,7 +41,7 @@ fn generate() -> String {
         ($($name:ident),*) => { [$(all.method::<command::$name>()),*].concat() };
     }
     let methods = for_each_command!(methods);
-    all.visit::<(EventFrame, Response, ErrorBody, Subscription, Controller)>();
+    all.visit::<(EventFrame, Response, ErrorBody, Subscription, Controller, Window)>();
     all.visit::<(AttachControl, AttachNotice, command::SignIn, SignedIn)>();
     let types = all.by_name.into_values().collect::<Vec<_>>().join("\n");
     format!(

@@ -1,10 +1,10 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use troupe_protocol::command::SendMessage;
-use troupe_protocol::{Address, Error, RequestId, meta};
+use troupe_protocol::command::{OpenBlock, SendMessage};
+use troupe_protocol::{Address, Controller, Error, Name, RequestId, meta};
 
-use super::support::{Opening, output};
+use super::support::{Opening, output, terminal_size};
 use crate::config::Config;
 use crate::failure::{Doing, Failure};
 use crate::home::Home;
@@ -19,6 +19,15 @@ pub struct Args {
     /// Its first message
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     prompt: Option<String>,
+    /// Run it in its own terminal interface, which `troupe attach` shows
+    #[arg(long, conflicts_with = "controller")]
+    tui: bool,
+    /// A lasting identity. A block that had it before loses it, and its held messages come here
+    #[arg(long)]
+    uid: Option<Name>,
+    /// Let supervisors nudge it to carry on
+    #[arg(long)]
+    auto_continue: bool,
     /// How to drive it [default: the provider's]
     #[arg(long, value_parser = ["persistent", "subprocess", "app-server", "acp"])]
     controller: Option<String>,
@@ -70,7 +79,12 @@ impl Args {
             .and_then(|mut config| config.providers.remove(&self.provider)?.caution);
         let keys = [
             (meta::AGENT_PROVIDER, self.provider.into()),
-            (meta::CONTROLLER, self.controller.into()),
+            (
+                meta::CONTROLLER,
+                self.controller.as_deref().or(self.tui.then_some(Controller::Cmd.as_str())).into(),
+            ),
+            (meta::AGENT_UID, self.uid.map(|uid| uid.to_string()).into()),
+            (meta::AGENT_AUTO_CONTINUE, self.auto_continue.then_some(true).into()),
             (meta::AGENT_MODEL, self.model.into()),
             (meta::AGENT_EFFORT, self.effort.into()),
             (meta::AGENT_PERMISSIONS, self.permissions.into()),
@@ -85,7 +99,8 @@ impl Args {
             (meta::AGENT_MCP, self.mcp_config.as_deref().map(mcp_servers).transpose()?.into()),
             (meta::CMD_ARGS, self.args.into()),
         ];
-        let (client, block) = Opening::open(&self.opening.request(keys)?)?;
+        let (client, block) =
+            Opening::open(&OpenBlock { termsize: terminal_size(), ..self.opening.request(keys)? })?;
         caution.iter().for_each(|caution| output::remark(format_args!("troupe: {caution}")));
         output::line(block)?;
         let Some(message) = self.prompt else { return Ok(()) };

@@ -1,7 +1,7 @@
-use troupe_protocol::Outcome;
-use troupe_protocol::command::{GetCall, OpenCall};
+use troupe_protocol::CallKind;
+use troupe_protocol::command::OpenCall;
 
-use super::support::{Client, output, text_or_stdin};
+use super::support::{Client, Timeout, output, put_to_person, text_or_stdin};
 use crate::failure::Failure;
 
 /// Put a question to the person, and print the answer
@@ -11,22 +11,28 @@ pub struct Args {
     #[arg(allow_hyphen_values = true)]
     text: String,
     /// An answer to offer. Repeat it for more
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", conflicts_with_all = ["consent", "url"])]
     option: Vec<String>,
+    /// Ask for a yes or a no, and fail on a no
+    #[arg(long, conflicts_with = "url")]
+    consent: bool,
+    /// A link that the person must visit
+    #[arg(long)]
+    url: Option<String>,
+    #[command(flatten)]
+    limit: Timeout,
 }
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
-        let question = OpenCall {
+        let call = OpenCall {
             text: text_or_stdin(self.text)?,
+            kind: self.consent.then_some(CallKind::Consent),
             options: Some(self.option),
-            while_awaited: Some(true),
+            url: self.url,
+            timeout: self.limit.timeout.map(|timeout| timeout.as_secs_f64()),
+            ..OpenCall::default()
         };
-        let client = Client::connect()?;
-        let key = client.run(&question)?.key.to_string();
-        match client.insist(&GetCall { key, wait: Some(true) })?.outcome {
-            Some(Outcome::Answered { answer }) => output::words(&answer),
-            _ => Err(Failure::Said("the question was cancelled".to_owned())),
-        }
+        output::words(&put_to_person(&Client::connect()?, call)?)
     }
 }

@@ -29,9 +29,9 @@ impl Args {
             let asker = block.map(label);
             let (key, kind, age) = (call.key.short(), call.kind, output::age(call.since_ms));
             let whole = whole_text(&call);
-            let asker = asker.as_deref().unwrap_or("operator");
+            let from = asker.map(|asker| format!(" from {asker}")).unwrap_or_default();
             output::line(format_args!(
-                "{key}  {kind} from {asker}, {age} ago\n  | {whole}\n  {}",
+                "{key}  {kind}{from}, {age} ago\n  | {whole}\n  {}",
                 how_to_answer(&call)
             ))?;
         }
@@ -43,18 +43,24 @@ impl Args {
 pub fn whole_text(call: &Call) -> String {
     let options = call.options.iter().filter_map(|option| match call.kind {
         CallKind::Question => Some(format!("\n- {}", option.label)),
-        CallKind::Permission if [Call::ALLOW, Call::DENY].contains(&&*option.id) => None,
-        CallKind::Permission => Some(format!("\n({}: {})", option.id, option.label)),
+        _ if [Call::ALLOW, Call::DENY, Call::DONE].contains(&&*option.id) => None,
+        _ => Some(format!("\n({}: {})", option.id, option.label)),
     });
-    let whole: String =
-        [call.detail.as_ref().unwrap_or(&call.text).clone()].into_iter().chain(options).collect();
+    let whole: String = [call.detail.as_ref().unwrap_or(&call.text).clone()]
+        .into_iter()
+        .chain(call.url.iter().map(|url| format!("\n{url}")))
+        .chain(options)
+        .collect();
     spelled_out(&whole).replace('\n', "\n  | ")
 }
 
 pub fn how_to_answer(call: &Call) -> String {
     let answers = match call.kind {
-        CallKind::Permission => call.options.iter().map(|option| &*option.id).collect::<Vec<_>>().join("|"),
+        _ if call.in_terminal && call.options.is_empty() => {
+            return format!("troupe attach {}", call.block_id.map(|id| id.short()).unwrap_or_default());
+        }
         CallKind::Question => "TEXT".to_owned(),
+        _ => call.options.iter().map(|option| &*option.id).collect::<Vec<_>>().join("|"),
     };
     format!("troupe answer {} {answers}", call.key.short())
 }

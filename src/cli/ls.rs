@@ -3,6 +3,7 @@ use troupe_protocol::command::{ListBlocks, ListTabs};
 use troupe_protocol::text::shortened;
 use troupe_protocol::{Block, BlockState, Name, Tab, meta};
 
+use super::support::output::or_dash;
 use super::support::{Client, output, word};
 use crate::failure::Failure;
 
@@ -42,7 +43,13 @@ impl Args {
 fn row(block: &Block, tabs: &[Tab]) -> [String; 10] {
     let text = |key: &str| block.meta.get(key).and_then(Value::as_str);
     let shell = block.status.shellprocname.as_deref().or(text(meta::CONTROLLER));
-    let program = text(meta::AGENT_PROVIDER).or(text(meta::CMD)).or(shell).or(text(meta::URL));
+    let inbox = block.meta.contains_key(meta::AGENT_INBOX).then_some("an inbox");
+    let program = text(meta::AGENT_PROVIDER)
+        .or(block.status.tui.as_deref())
+        .or(inbox)
+        .or(text(meta::CMD))
+        .or(shell)
+        .or(text(meta::URL));
     let args = block
         .meta
         .get(meta::CMD_ARGS)
@@ -56,7 +63,6 @@ fn row(block: &Block, tabs: &[Tab]) -> [String; 10] {
         (_, Some(_)) => format!("{} (agent typing)", block.state),
         _ => block.state.to_string(),
     };
-    let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".to_owned());
     [
         block.blockid.short(),
         or_dash(block.name.as_ref().map(Name::to_string)),

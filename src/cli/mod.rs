@@ -1,23 +1,35 @@
 //! The command line. Each verb has a file, and only translates to commands.
 
 mod agent;
+mod agents;
 mod answer;
 mod ask;
 mod ask_human;
 mod attach;
 mod attention;
+mod audit;
+mod broadcast;
+mod cancel;
 mod chat;
 mod close;
 mod diff;
 mod doctor;
 mod drawer;
 mod events;
+mod explain;
+mod hook;
+mod inbox;
 mod interrupt;
 mod keys;
 mod ls;
+mod mcp;
+mod messages;
+mod nudge;
 mod open;
 mod read;
+mod register;
 mod rename;
+mod reply;
 mod restart;
 mod run;
 mod send;
@@ -28,8 +40,10 @@ mod tab;
 mod takeover;
 mod tree;
 mod r#type;
+mod unregister;
 mod view;
 mod wait;
+mod widget;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -38,6 +52,7 @@ use clap::{Parser, Subcommand};
 use troupe_protocol::text::spelled_out;
 
 use crate::failure::{Doing, Failure};
+pub use support::{Client, label, put_to_person, word};
 
 /// The hidden verb by which the keeper runs the server.
 pub const SERVER_VERB: &str = "internal-server";
@@ -72,7 +87,18 @@ enum Verb {
     Diff(diff::Args),
     Send(send::Args),
     Ask(ask::Args),
+    Broadcast(broadcast::Args),
+    Reply(reply::Args),
+    Messages(messages::Args),
+    Cancel(cancel::Args),
+    Inbox(inbox::Args),
+    Agents(agents::Args),
+    Register(register::Args),
+    Unregister(unregister::Args),
+    Nudge(nudge::Args),
+    Audit(audit::Args),
     Wait(wait::Args),
+    Explain(explain::Args),
     Attention(attention::Args),
     Answer(answer::Args),
     AskHuman(ask_human::Args),
@@ -83,9 +109,12 @@ enum Verb {
     Tab(tab::Args),
     Drawer(drawer::Args),
     Takeover(takeover::Args),
+    Widget(widget::Args),
     Events(events::Args),
     Tree(tree::Args),
     Doctor(doctor::Args),
+    Mcp(mcp::Args),
+    Hook(hook::Args),
     Serve(serve::Args),
     Server(server::Args),
     #[command(name = SERVER_VERB, hide = true)]
@@ -120,6 +149,20 @@ impl Verb {
             Self::Doctor(args) => args.run(),
             Self::Send(args) => args.run(),
             Self::Ask(args) => args.run(),
+            Self::Agents(args) => args.run(),
+            Self::Audit(args) => args.run(),
+            Self::Broadcast(args) => args.run(),
+            Self::Cancel(args) => args.run(),
+            Self::Explain(args) => args.run(),
+            Self::Hook(args) => args.run(),
+            Self::Inbox(args) => args.run(),
+            Self::Mcp(args) => args.run(),
+            Self::Messages(args) => args.run(),
+            Self::Nudge(args) => args.run(),
+            Self::Register(args) => args.run(),
+            Self::Reply(args) => args.run(),
+            Self::Unregister(args) => args.run(),
+            Self::Widget(args) => args.run(),
             Self::Wait(args) => args.run(),
             Self::Attention(args) => args.run(),
             Self::Answer(args) => args.run(),

@@ -1,4 +1,4 @@
-use troupe_protocol::{MessageState, ON_ITS_WAY};
+use troupe_protocol::{MessageState, ON_ITS_WAY, Receipt};
 
 use super::support::{Client, Message, output};
 use crate::failure::Failure;
@@ -13,15 +13,18 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
         let message = self.message.read(false)?;
-        let receipt = Client::connect()?.insist(&message)?;
-        output::line(&receipt.request_id)?;
-        match (receipt.state, receipt.reason) {
-            (MessageState::Failed, reason) => return Err(Failure::Said(reason.unwrap_or_default())),
-            (_, Some(reason)) if reason != ON_ITS_WAY => {
-                output::remark(format_args!("held, because {reason}"))
-            }
-            _ => {}
-        }
-        Ok(())
+        report(Client::connect()?.insist(&message)?)
     }
+}
+
+pub fn report(receipt: Receipt) -> Result<(), Failure> {
+    output::line(&receipt.request_id)?;
+    match receipt.reason {
+        Some(reason) if receipt.state >= MessageState::Failed => return Err(Failure::Said(reason)),
+        Some(reason) if receipt.state == MessageState::Held && reason != ON_ITS_WAY => {
+            output::remark(format_args!("held, because {reason}"))
+        }
+        _ => {}
+    }
+    Ok(())
 }

@@ -41,6 +41,7 @@ pub fn routes(config: &mut web::ServiceConfig) {
     );
     add("/api/v1/blocks/{blockid}/attach", vec![web::get().to(sockets::attach)]);
     add("/api/v1/blocks/{blockid}/diff", vec![get::<ReadDiff>()]);
+    add("/api/v1/blocks/{blockid}/explain", vec![get::<ExplainBlock>()]);
     add("/api/v1/blocks/{blockid}/drawer", vec![post(ok::<OpenDrawer>())]);
     add("/api/v1/blocks/{blockid}/release", vec![post(ok::<ReleaseLease>())]);
     add("/api/v1/blocks/{blockid}/input", vec![post(ok::<SendInput>())]);
@@ -54,11 +55,24 @@ pub fn routes(config: &mut web::ServiceConfig) {
     add("/api/v1/tabs/{tab}", vec![get::<GetTab>(), patch(ok::<UpdateTab>()), delete(ok::<CloseTab>())]);
 
     add("/api/v1/actors/{address}/messages", vec![post(answering::<SendMessage>(StatusCode::ACCEPTED))]);
-    add("/api/v1/messages/{request_id}", vec![get::<GetMessage>()]);
+    add("/api/v1/messages", vec![get::<ListMessages>()]);
+    add("/api/v1/messages/{request_id}", vec![get::<GetMessage>(), delete(ok::<CancelMessage>())]);
+    add("/api/v1/messages/{request_id}/forward", vec![post(ok::<ForwardAnswer>())]);
+    add("/api/v1/messages/{request_id}/reply", vec![post(answering::<ReplyTo>(StatusCode::ACCEPTED))]);
+    add("/api/v1/broadcast", vec![post(answering::<Broadcast>(StatusCode::ACCEPTED))]);
+    add("/api/v1/inbox", vec![get::<CollectMessages>()]);
+    add("/api/v1/agents", vec![get::<ListAgents>(), post(answering::<Register>(StatusCode::CREATED))]);
+    add("/api/v1/agents/{target}", vec![delete(ok::<Unregister>())]);
+    add("/api/v1/supervisor-decision", vec![post(ok::<Supervise>())]);
+    add("/api/v1/audit", vec![get::<ListAudit>()]);
+
+    add("/api/v1/widgets", vec![get::<ListWidgets>(), post(ok::<SaveWidget>())]);
+    add("/api/v1/widgets/{name}", vec![delete(ok::<RemoveWidget>())]);
+    add("/api/v1/widgets/{name}/open", vec![post(answering::<OpenWidget>(StatusCode::CREATED))]);
 
     let calls = shaped::<ListCalls, _>(StatusCode::OK, |list| list.attention).method(Method::GET);
     add("/api/v1/attention", vec![calls, post(answering::<OpenCall>(StatusCode::CREATED))]);
-    add("/api/v1/attention/{key}", vec![get::<GetCall>()]);
+    add("/api/v1/attention/{key}", vec![get::<GetCall>(), delete(ok::<CancelCall>())]);
     add("/api/v1/attention/{key}/answer", vec![post(ok::<AnswerCall>())]);
 
     add("/admin/actors", vec![get::<ListActors>()]);

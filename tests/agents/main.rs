@@ -4,11 +4,13 @@
 #![allow(clippy::unwrap_used)]
 
 mod conformance;
+mod handoff;
 mod kills;
 mod permissions;
 mod recovery;
 mod schemas;
 mod spending;
+mod tui;
 mod turns;
 
 use serde_json::Value;
@@ -69,7 +71,10 @@ fn echo_config() -> Value {
 fn heard_by_model(word: &str) -> Vec<String> {
     let log = std::fs::read_to_string(rig_variable("MOCK_LOG")).unwrap();
     let requests = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    let turns = requests.filter(|request| request["tools"].as_array().unwrap().contains(&"Bash".into()));
+    let has_shell = |tools: &[Value]| {
+        ["Bash", "exec_command", "run_shell_command"].iter().any(|name| tools.contains(&(*name).into()))
+    };
+    let turns = requests.filter(|request| has_shell(request["tools"].as_array().unwrap()));
     let texts = turns.filter_map(|request| Some(request["user"].as_array()?.last()?.as_str()?.to_owned()));
     texts.filter(|text| text.contains(word)).collect()
 }

@@ -90,7 +90,7 @@ fn an_agents_token_reads_and_messages_as_itself_and_does_no_more() {
         ("POST", "/api/v1/commands/admin.signin".into(), Value::Null),
         ("POST", "/api/v1/commands/server.stop".into(), Value::Null),
     ] {
-        assert_has(&as_peer(method, &path, body).refused(403), "an agent may not");
+        assert_has(&as_peer(method, &path, body).refused(403), "ask the person");
     }
     let mut viewer = troupe.socket_as(&token, "/api/v1/blocks/sh/attach");
     viewer.press("ls\r");

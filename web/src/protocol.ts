@@ -16,6 +16,27 @@ capacity: number, handled: number, last_panic: string | null, children: Array<Ac
 export type ActorState = "running" | "stuck" | "restarting" | "failed" | "stopped";
 
 /**
+ * Something that takes messages from agents.
+ */
+export type Addressee = { block_id: BlockId, 
+/**
+ * What it is shown as. A rename changes this.
+ */
+name: Name | null, 
+/**
+ * The name that it registered, or else was opened with. Messages reach it by this too.
+ */
+stable_name: Name | null, uid: Name | null, 
+/**
+ * A provider's name, `inbox` or `terminal`.
+ */
+kind: string, state: BlockState, tab_id: TabId | null, cwd: string | null, registered_at: number, last_seen: number, 
+/**
+ * Changes with each registration, and each restart that is asked for.
+ */
+registration_nonce: number, };
+
+/**
  * `agent.send`, addressed by block.
  */
 export type AgentInput = { blockid: string, message: string, request_id?: RequestId, };
@@ -40,6 +61,26 @@ export type AttachControl = { "resize": TermSize } | { "ack": number } | { "take
  * A text frame to an attached client.
  */
 export type AttachNotice = { "resize": TermSize } | { "exit": { code: number | null, } } | { "lease": { held: boolean, } } | { "skipped": { to: number, } } | { "closed": Record<symbol, never> } | { "error": ApiError };
+
+export type AuditKind = "delivery" | "register" | "unregister" | "eviction" | "decision";
+
+export type AuditRow = { 
+/**
+ * Grows by one with each row.
+ */
+seq: number, timestamp: number, event_kind: AuditKind, target_agent: string, block_id: BlockId | null, source_agent: string | null, trust: Trust | null, success: boolean, 
+/**
+ * One word for what happened.
+ */
+outcome: string, reason: string | null, request_id: RequestId | null, 
+/**
+ * The start of the text's SHA-256.
+ */
+message_hash: string | null, message_length: number | null, 
+/**
+ * The block that took the identity over.
+ */
+evicted_by: BlockId | null, };
 
 export type Block = { blockid: BlockId, address: string, name: Name | null, meta: Record<string, unknown>, state: BlockState, status: ControllerStatus, tabid: TabId | null, 
 /**
@@ -71,6 +112,20 @@ cpu_percent: number,
  */
 memory_bytes: number, processes: number, };
 
+/**
+ * Sends to every agent that has not exited, or those of a tab, except the sender.
+ */
+export type Broadcast = { tab?: string, message: string, 
+/**
+ * Each copy's id is this, a colon, and the start of its target's id.
+ */
+request_id?: RequestId, priority?: Priority, tier?: Tier, };
+
+/**
+ * What a broadcast did for one target: either of `receipt` and `error`.
+ */
+export type Broadcasted = { to: string, receipt: Receipt | null, error: ApiError | null, };
+
 export type Call = { key: CallKey, block_id: BlockId | null, kind: CallKind, 
 /**
  * At most 200 characters.
@@ -80,6 +135,18 @@ text: string,
  * The whole of it, where `text` is not.
  */
 detail: string | null, options: Array<CallOption>, 
+/**
+ * For a `browser` call.
+ */
+url: string | null, 
+/**
+ * It is a dialog in its block's terminal. Unless it has options, it is answered only there.
+ */
+in_terminal: boolean, 
+/**
+ * When it times out.
+ */
+expires_ms: number | null, 
 /**
  * The windows that should alert. Empty means all of them.
  */
@@ -94,7 +161,7 @@ outcome?: Outcome, };
  */
 export type CallKey = string;
 
-export type CallKind = "permission" | "question";
+export type CallKind = "permission" | "question" | "consent" | "browser" | "widget";
 
 export type CallList = { 
 /**
@@ -107,6 +174,16 @@ export type CallOption = {
  * What to send as the answer.
  */
 id: string, label: string, };
+
+/**
+ * For its asker, or the operator.
+ */
+export type CancelCall = { key: string, };
+
+/**
+ * Only while it is held, or waits for the person.
+ */
+export type CancelMessage = { request_id: RequestId, };
 
 /**
  * One of the blocks that an ambiguous target could mean.
@@ -128,6 +205,45 @@ export type Closed = { blockid: BlockId, outcome: StopOutcome,
  * Where its worktree is, and why that was not removed.
  */
 kept?: string, };
+
+/**
+ * The caller's messages, or for the operator an inbox's. Each comes again until it is acknowledged.
+ */
+export type CollectMessages = { target?: string, 
+/**
+ * Acknowledges the messages up to this `seq`.
+ */
+after?: number, 
+/**
+ * Seconds to wait if there are none.
+ */
+wait?: number, 
+/**
+ * At most this many. 0 only acknowledges.
+ */
+limit?: number, };
+
+export type Collected = { 
+/**
+ * Given as `after`, it acknowledges this message and those before it.
+ */
+seq: number, request_id: RequestId, from: Sender, trust: Trust, priority: Priority, tier: Tier, sent_ms: number, reply_to: RequestId | null, 
+/**
+ * Its sender waits for `message.reply`.
+ */
+wants_answer: boolean, 
+/**
+ * It was handed out before, and not acknowledged.
+ */
+repeat: boolean, 
+/**
+ * As it was sent.
+ */
+message: string, 
+/**
+ * As an agent should read it: cleaned, and inside its marker.
+ */
+text: string, };
 
 /**
  * How a block's program is run.
@@ -153,7 +269,11 @@ shellprocname: string | null, spawn_ts_ms: number | null, termsize: TermSize | n
 /**
  * While an agent holds a terminal's input: when that ends, unless it types again.
  */
-agent_lock_until_ms: number | null, is_agent_pane: boolean, turn_active: boolean, 
+agent_lock_until_ms: number | null, is_agent_pane: boolean, 
+/**
+ * The provider whose own interface is in a terminal's foreground.
+ */
+tui: string | null, turn_active: boolean, 
 /**
  * An agent's, over all of its turns.
  */
@@ -205,6 +325,28 @@ export type EventFrame = {
  */
 seq: number, scopes: Array<string>, } & ({ "event": "block.changed", "data": Block } | { "event": "block.closed", "data": Closed } | { "event": "agent.tracked-blocks", "data": { blockid: BlockId, tracked: boolean, } } | { "event": "blockstats", "data": BlockStats } | { "event": "tab.changed", "data": Tab } | { "event": "tab.closed", "data": { tabid: TabId, } } | { "event": "controllerstatus", "data": ControllerStatus } | { "event": "userattention", "data": Call } | { "event": "message", "data": Receipt } | { "event": "agent-message-accepted", "data": { block_id: BlockId, message_id: RequestId, } } | { "event": "transcript.entry", "data": { blockid: BlockId, entry: Entry, } } | { "event": "transcript.delta", "data": { blockid: BlockId, text: string, } } | { "event": "gap", "data": { reason: string, } });
 
+export type Evidence = { source: string, says: string, 
+/**
+ * The state comes from this one.
+ */
+decides: boolean, };
+
+export type ExplainBlock = { blockid: string, };
+
+/**
+ * Why a block is in its state.
+ */
+export type Explanation = { state: BlockState, reason: string | null, 
+/**
+ * What each source says, the strongest first.
+ */
+evidence: Array<Evidence>, };
+
+/**
+ * Its sender stops waiting, and is sent the answer as a message. If it has ended, nothing is sent.
+ */
+export type ForwardAnswer = { request_id: RequestId, };
+
 export type GetBlock = { blockid: string, };
 
 /**
@@ -222,7 +364,22 @@ export type GetServer = Record<symbol, never>;
 export type GetTab = { tab: string, };
 
 /**
- * Ends an agent's turn, or sends Ctrl-C to a terminal.
+ * What an agent's hook reports.
+ */
+export type Hook = { "event": "began" } | { "event": "asks" } | { "event": "ended", prompt: string | null, answer: string | null, } | { "event": "failed", error: string, };
+
+export type Inbox = { 
+/**
+ * Oldest first.
+ */
+messages: Array<Collected>, 
+/**
+ * For an agent: the next message reaches it as a prompt, once it stops waiting here.
+ */
+has_prompt: boolean, };
+
+/**
+ * Ends an agent's turn, or sends Ctrl-C to a terminal with no agent in it.
  */
 export type InterruptBlock = { blockid: string, };
 
@@ -238,11 +395,34 @@ export type Layout = { "block": BlockId } | { "row": Array<Share> } | { "column"
 export type ListActors = Record<symbol, never>;
 
 /**
+ * Oldest first.
+ */
+export type ListAgents = Record<symbol, never>;
+
+/**
+ * Newest first.
+ */
+export type ListAudit = { 
+/**
+ * The name of the source or the target, or the start of the target's id.
+ */
+agent?: string, kind?: AuditKind, request_id?: RequestId, success?: boolean, since_ms?: number, 
+/**
+ * Only rows whose `seq` is lower.
+ */
+before?: number, limit?: number, };
+
+/**
  * Oldest first. With `stats`, it may take a tenth of a second to measure them.
  */
 export type ListBlocks = { stats?: boolean, tab?: string, };
 
 export type ListCalls = Record<symbol, never>;
+
+/**
+ * The messages that have not ended, oldest first. An agent sees those to it and from it.
+ */
+export type ListMessages = { target?: string, };
 
 /**
  * Oldest first.
@@ -254,10 +434,12 @@ export type ListTabs = Record<symbol, never>;
  */
 export type ListTracked = Record<symbol, never>;
 
+export type ListWidgets = Record<symbol, never>;
+
 /**
  * A message only ever moves down this list.
  */
-export type MessageState = "held" | "delivered" | "accepted" | "answered" | "failed";
+export type MessageState = "held" | "delivered" | "accepted" | "answered" | "failed" | "expired" | "cancelled";
 
 /**
  * What people and agents call a block or a tab. Letter case does not matter when it is looked up.
@@ -269,7 +451,7 @@ export type Name = string;
  */
 export type OpenBlock = { name?: Name, meta: Record<string, unknown>, termsize?: TermSize, 
 /**
- * The caller's environment. Without it the block gets the login shell's. It is never returned.
+ * The caller's environment. Without it the block gets the calling agent's, or the login shell's. It is never returned.
  */
 env?: { [key in string]: string }, 
 /**
@@ -278,9 +460,21 @@ env?: { [key in string]: string },
 tab?: string, };
 
 /**
- * Puts a question to the person.
+ * Puts something to the person.
  */
-export type OpenCall = { text: string, options?: Array<string>, 
+export type OpenCall = { text: string, 
+/**
+ * `browser` if there is a `url`, `widget` if there is a `widget`, and else `question`.
+ */
+kind?: CallKind, 
+/**
+ * For a question.
+ */
+options?: Array<string>, url?: string, widget?: Widget, 
+/**
+ * Seconds after which it ends unanswered.
+ */
+timeout?: number, 
 /**
  * Cancel it once nobody waits for it with `attention.get`, as when the asker has died.
  */
@@ -293,7 +487,38 @@ export type OpenDrawer = { blockid: string, };
 
 export type OpenTab = { name?: Name, };
 
-export type Outcome = { "end": "answered", answer: string, } | { "end": "cancelled" };
+/**
+ * Opens a block with the widget's meta.
+ */
+export type OpenWidget = { name: Name, tab?: string, };
+
+export type Outcome = { "end": "answered", answer: string, } | { "end": "cancelled" } | { "end": "timed_out" };
+
+/**
+ * The parameters of `window.show`, by which a page says that it is open and what it shows.
+ */
+export type PageWindow = { window_id: Name, block_ids: Array<BlockId>, };
+
+/**
+ * A message that has not ended.
+ */
+export type Pending = { to: string, priority: Priority, tier: Tier, trust: Trust, 
+/**
+ * Its first 200 characters.
+ */
+text: string, request_id: RequestId, state: MessageState, 
+/**
+ * Null for a message to the person.
+ */
+block_id: BlockId | null, from: Sender, sent_ms: number, 
+/**
+ * Why it is held, or why it ended with no answer.
+ */
+reason?: string, 
+/**
+ * The final text of the turn that took it.
+ */
+answer?: string, };
 
 export type PlanStep = { text: string, is_done: boolean, is_current: boolean, };
 
@@ -326,7 +551,7 @@ export type Receipt = { request_id: RequestId, state: MessageState,
  */
 block_id: BlockId | null, from: Sender, sent_ms: number, 
 /**
- * Why it is held, or why it failed.
+ * Why it is held, or why it ended with no answer.
  */
 reason?: string, 
 /**
@@ -335,9 +560,52 @@ reason?: string,
 answer?: string, };
 
 /**
+ * Gives a block another name and a UID. Without `blockid`, makes an inbox for an outside program.
+ */
+export type Register = { name: Name, uid?: Name, blockid?: string, };
+
+export type Registered = { 
+/**
+ * For an outside program: it collects and sends with this. It is shown only here.
+ */
+token: string | null, block_id: BlockId, 
+/**
+ * What it is shown as. A rename changes this.
+ */
+name: Name | null, 
+/**
+ * The name that it registered, or else was opened with. Messages reach it by this too.
+ */
+stable_name: Name | null, uid: Name | null, 
+/**
+ * A provider's name, `inbox` or `terminal`.
+ */
+kind: string, state: BlockState, tab_id: TabId | null, cwd: string | null, registered_at: number, last_seen: number, 
+/**
+ * Changes with each registration, and each restart that is asked for.
+ */
+registration_nonce: number, };
+
+/**
  * Ends the lease on a terminal's input: the agent gives it back, or the person takes over.
  */
 export type ReleaseLease = { blockid: string, };
+
+export type RemoveWidget = { name: Name, };
+
+/**
+ * Answers a message whose sender waits, and gives its receipt. Otherwise sends that sender a new one.
+ */
+export type ReplyTo = { request_id: RequestId, message: string, 
+/**
+ * The `request_id` of the new message.
+ */
+reply_id?: RequestId, };
+
+/**
+ * What a hook of the agent in the caller's terminal has to say.
+ */
+export type ReportHook = { hook: Hook, session?: string, };
 
 /**
  * A message. The sender may choose it, so that a retry is harmless.
@@ -379,6 +647,11 @@ export type RuntimeOptions = {
 termsize: TermSize, };
 
 /**
+ * Replaces any of that name. An agent proposes one with `attention.open` instead.
+ */
+export type SaveWidget = { widget: Widget, };
+
+/**
  * A terminal's screen or an agent's transcript, as text.
  */
 export type ScreenText = { text: string, 
@@ -403,12 +676,20 @@ export type SendMessage = { address: string, message: string, request_id?: Reque
 /**
  * Wait for a turn that takes no other message, so that the answer is to this one alone.
  */
-own_turn?: boolean, };
+own_turn?: boolean, 
+/**
+ * A name for a script that holds the operator's token. A block can give only its own.
+ */
+source_agent?: Name, 
+/**
+ * For a message to `attention`: answers to offer.
+ */
+options?: Array<string>, };
 
 /**
  * Who sent a message. The token decides this; the request cannot.
  */
-export type Sender = { "kind": "operator" } | { "kind": "block", blockid: BlockId, name: Name | null, };
+export type Sender = { "kind": "operator" } | { "kind": "block", blockid: BlockId, name: Name | null, } | { "kind": "declared", name: Name, } | { "kind": "system" };
 
 export type ServerStatus = { version: string, url: string, pid: number, keeper_pid: number, started_ms: number, };
 
@@ -450,6 +731,16 @@ export type Subscription = { event: string,
  */
 scopes?: Array<string>, allscopes?: boolean, };
 
+/**
+ * A nudge sends a fixed note, and gives its receipt. `reason` goes only to the audit log.
+ */
+export type Supervise = { target_agent: string, action: Supervision, reason?: string, request_id?: RequestId, };
+
+/**
+ * What a supervisor decides about an agent that has stopped.
+ */
+export type Supervision = "nudge" | "decline";
+
 export type Tab = { tabid: TabId, name: Name, 
 /**
  * Holds each of the tab's blocks once. Null while it has none.
@@ -481,6 +772,11 @@ entries: Array<Entry>,
 before: number | null, };
 
 /**
+ * How far a sender's name is proved.
+ */
+export type Trust = "host-verified" | "self-declared";
+
+/**
  * The end of a turn.
  */
 export type TurnResult = { status: TurnStatus, is_error: boolean, 
@@ -506,6 +802,11 @@ began_by: Sender | null,
 request_ids: Array<RequestId>, };
 
 export type TurnStatus = "completed" | "failed" | "aborted" | "timeout";
+
+/**
+ * With `nonce`, only if that registration is still the current one. An inbox is closed.
+ */
+export type Unregister = { target: string, nonce?: number, };
 
 /**
  * What `block.wait` waits for.
@@ -554,6 +855,11 @@ drawer_of: BlockId | null, created_ms: number,
  */
 stats?: BlockStats, };
 
+/**
+ * A saved launcher.
+ */
+export type Widget = { name: Name, meta: Record<string, unknown>, };
+
 export type Methods = {
   "block.open": { params: OpenBlock, result: Block },
   "block.list": { params: ListBlocks, result: Array<Block> },
@@ -567,6 +873,8 @@ export type Methods = {
   "block.screen": { params: ReadScreen, result: ScreenText },
   "block.transcript": { params: ReadTranscript, result: TranscriptPage },
   "block.diff": { params: ReadDiff, result: Diff },
+  "block.explain": { params: ExplainBlock, result: Explanation },
+  "block.hook": { params: ReportHook, result: Done },
   "block.interrupt": { params: InterruptBlock, result: Done },
   "controllerinput": { params: SendInput, result: Done },
   "controllerresync": { params: ResyncBlock, result: Block },
@@ -578,10 +886,26 @@ export type Methods = {
   "agent.send": { params: SendMessage, result: Receipt },
   "agentinput": { params: AgentInput, result: Receipt },
   "message.get": { params: GetMessage, result: Receipt },
+  "message.broadcast": { params: Broadcast, result: Array<Broadcasted> },
+  "message.reply": { params: ReplyTo, result: Receipt },
+  "message.list": { params: ListMessages, result: Array<Pending> },
+  "message.cancel": { params: CancelMessage, result: Receipt },
+  "message.forward": { params: ForwardAnswer, result: Receipt },
+  "message.collect": { params: CollectMessages, result: Inbox },
+  "agent.register": { params: Register, result: Registered },
+  "agent.unregister": { params: Unregister, result: Done },
+  "agent.list": { params: ListAgents, result: Array<Addressee> },
+  "supervisor.decide": { params: Supervise, result: Receipt | null },
+  "audit.list": { params: ListAudit, result: Array<AuditRow> },
+  "widget.list": { params: ListWidgets, result: Array<Widget> },
+  "widget.save": { params: SaveWidget, result: Done },
+  "widget.remove": { params: RemoveWidget, result: Done },
+  "widget.open": { params: OpenWidget, result: Block },
   "notify.attention": { params: ListCalls, result: CallList },
   "attention.open": { params: OpenCall, result: Call },
   "attention.get": { params: GetCall, result: Call },
   "attention.answer": { params: AnswerCall, result: Call },
+  "attention.cancel": { params: CancelCall, result: Call },
   "admin.actors": { params: ListActors, result: ActorInfo },
   "admin.restart": { params: RestartActor, result: ActorInfo },
   "admin.crash": { params: CrashActor, result: ActorInfo },

@@ -1,6 +1,6 @@
 //! What a proved caller may do.
 
-use troupe_protocol::{BlockId, Error, ErrorCode, Sender};
+use troupe_protocol::{BlockId, Error, ErrorCode, Name, Sender};
 
 use crate::block::BlockHandle;
 use crate::block::terminal::Typist;
@@ -15,12 +15,28 @@ impl Caller {
         Self(None)
     }
 
-    pub(super) fn block(block: BlockHandle) -> Self {
+    pub(super) fn of_block(block: BlockHandle) -> Self {
         Self(Some(block))
     }
 
     pub(crate) fn block_id(&self) -> Option<BlockId> {
         self.0.as_ref().map(|block| block.id)
+    }
+
+    pub(crate) fn block(&self) -> Option<&BlockHandle> {
+        self.0.as_ref()
+    }
+
+    /// Only the operator may go by a name that is not proved.
+    pub(crate) fn sender_as(&self, name: Option<Name>, is_agent: bool) -> Result<Sender, Error> {
+        match (name, self.block()) {
+            (None, _) => Ok(self.sender()),
+            (Some(name), Some(block)) if block.record().is_called(&name) => Ok(self.sender()),
+            (Some(name), _) if is_agent => {
+                Err(Error::new(ErrorCode::Forbidden, format!("an agent may not send as {name}")))
+            }
+            (Some(name), _) => Ok(Sender::Declared { name }),
+        }
     }
 
     pub(crate) fn sender(&self) -> Sender {
@@ -36,7 +52,7 @@ impl Caller {
         self.0.as_ref().filter(|block| {
             let (status, agents) = (block.status(), &block.services.settings.agent_programs);
             let hosts_agent = |pid| Process(pid).family().iter().any(|process| process.runs_any_of(agents));
-            status.is_agent_pane
+            block.has_agent()
                 || block.record().agent().is_some()
                 || status.shellprocpid.is_some_and(hosts_agent)
         })
@@ -57,11 +73,14 @@ impl Caller {
         })
     }
 
+    /// The caller is that block, or the operator.
+    pub(crate) fn must_be(&self, block: BlockId, to: &str) -> Result<(), Error> {
+        if self.block_id() == Some(block) { Ok(()) } else { self.must_be_operator(to) }
+    }
+
     pub(crate) fn must_control(&self, block: &BlockHandle) -> Result<(), Error> {
-        match block.record().agent() {
-            Some(owner) if self.block_id() == Some(owner) => Ok(()),
-            _ => self.must_be_operator("control a block that it did not open"),
-        }
+        const TO: &str = "control a block that it did not open";
+        block.record().agent().map_or_else(|| self.must_be_operator(TO), |owner| self.must_be(owner, TO))
     }
 
     /// Ends when the caller's token dies, which the operator's never does.

@@ -39,7 +39,7 @@ pub fn new_secret() -> String {
     format!("{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple())
 }
 
-fn digest(secret: &str) -> String {
+pub(crate) fn digest(secret: &str) -> String {
     Sha256::digest(secret).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
@@ -57,7 +57,8 @@ impl Runtime {
         if let Some(id) = token.split_once('.').and_then(|(id, _)| id.parse().ok()) {
             let block = services.registry.insist(registry::Get(id)).await?;
             if let Some(block) = block.filter(|block| same(token, &block.record().token())) {
-                return Ok(Caller::block(block));
+                block.touch();
+                return Ok(Caller::of_block(block));
             }
         } else if services.store.get(BROWSERS, digest(token))?.is_some() {
             return Ok(Caller::operator());

@@ -8,11 +8,13 @@ use std::time::Duration;
 
 use actix::prelude::*;
 use serde::{Deserialize, Serialize};
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 use tokio::time::timeout;
-use troupe_protocol::{Address, BlockId, Call, CallKey, Error, ErrorCode, Event, Outcome};
+use troupe_protocol::{Address, BlockId, Call, CallKey, Error, ErrorCode, Event, Outcome, Widget};
 
+use super::{WIDGETS, alert, widget_key};
 use crate::kernel::{Escalation, Kept, MailError, Mailbox, Supervised};
+use crate::now_ms;
 use crate::registry::Waiting;
 use crate::runtime::Services;
 use crate::store::{Batch, Table};
@@ -21,6 +23,12 @@ pub(super) const OPEN: Table<Stored> = Table::new("call");
 
 /// Kept so that an asker who was down learns the outcome, and a late answer is told that it is late.
 pub(super) const ENDED: Table<Call> = Table::new("call-ended");
+
+/// The open calls for which the person has been alerted.
+const ALERTED: Table<bool> = Table::new("call-alerted");
+
+/// How long a call is open, with no page open, before an alert goes out. A reload takes less.
+const UNSEEN: Duration = Duration::from_secs(2);
 
 /// How long a call that lives while it is awaited waits for a waiter: at first, and after the last left.
 const FIRST_WAITER: Duration = Duration::from_secs(10);
@@ -35,12 +43,16 @@ pub enum Lifetime {
     ThisRun,
     /// It is cancelled once nobody waits for its outcome.
     WhileAwaited,
+    /// It stands for a message, and messaging says when that is withdrawn.
+    Message,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Stored {
     pub call: Call,
     pub lifetime: Lifetime,
+    #[serde(default)]
+    pub widget: Option<Widget>,
 }
 
 #[derive(Clone)]
@@ -67,6 +79,7 @@ impl CallHandle {
         services: &Arc<Services>,
         stored: Stored,
         phase: Phase,
+        alerts: Arc<Semaphore>,
         escalate: Escalation,
     ) -> Self {
         let (actor, inbox) = Mailbox::new(services.attention.node(), Address::of_call(stored.call.key));
@@ -78,6 +91,7 @@ impl CallHandle {
             stored: stored.clone(),
             phase: sender,
             waiters: waiters.clone(),
+            alerts,
         };
         inbox.start(&services.threads.control, state, escalate);
         Self { stored, phase, waiters, actor: Some(actor) }
@@ -86,7 +100,7 @@ impl CallHandle {
     pub(super) fn of_ended(call: Call) -> Self {
         let (_, phase) = watch::channel(Phase::Ended(call.outcome.clone().unwrap_or(Outcome::Cancelled)));
         Self {
-            stored: Arc::new(Stored { call, lifetime: Lifetime::Durable }),
+            stored: Arc::new(Stored { call, lifetime: Lifetime::Durable, widget: None }),
             phase,
             waiters: Default::default(),
             actor: None,
@@ -99,6 +113,10 @@ impl CallHandle {
 
     pub fn block_id(&self) -> Option<BlockId> {
         self.stored.call.block_id
+    }
+
+    pub(super) fn is_message(&self) -> bool {
+        matches!(self.stored.lifetime, Lifetime::Message)
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -142,6 +160,10 @@ impl CallHandle {
             let late = match call.outcome().await? {
                 _ if won => return Ok(()),
                 Outcome::Answered { answer } => format!("this call was already answered with {answer:?}"),
+                Outcome::TimedOut => "this call has timed out".to_owned(),
+                Outcome::Cancelled if call.stored.call.in_terminal => {
+                    "this dialog has been answered in its terminal, or has gone".to_owned()
+                }
                 Outcome::Cancelled => "this call was cancelled; its asker no longer waits".to_owned(),
             };
             Err(Error::new(ErrorCode::Conflict, late))
@@ -185,6 +207,7 @@ struct State {
     phase: watch::Sender<Phase>,
     /// How many wait for the outcome.
     waiters: watch::Sender<usize>,
+    alerts: Arc<Semaphore>,
 }
 
 struct CallActor {
@@ -201,6 +224,8 @@ impl CallActor {
 
     fn stand_open(&self, ctx: &mut Context<Self>) {
         self.tell_block(true);
+        self.time_out(ctx);
+        self.alert_if_unseen(ctx);
         let (Lifetime::WhileAwaited, mut waiters) =
             (self.state.stored.lifetime, self.state.waiters.subscribe())
         else {
@@ -219,6 +244,39 @@ impl CallActor {
         );
     }
 
+    fn time_out(&self, ctx: &mut Context<Self>) {
+        let Some(at_ms) = self.state.stored.call.expires_ms else { return };
+        let wait = Duration::from_millis(at_ms.saturating_sub(now_ms()));
+        ctx.run_later(wait, |this, ctx| _ = this.handle(Settle(Outcome::TimedOut), ctx));
+    }
+
+    fn alert_if_unseen(&self, ctx: &mut Context<Self>) {
+        let State { services, stored, alerts, .. } = &*self.state;
+        let key = stored.call.key;
+        if !services.settings.alerts.is_set()
+            || services.store.get(ALERTED, key).is_ok_and(|was| was.is_some())
+        {
+            return;
+        }
+        let (windows, alerts) = (services.windows.clone(), alerts.clone());
+        let unseen = async move {
+            windows.until(false).await;
+            while timeout(UNSEEN, windows.until(true)).await.is_ok() {
+                windows.until(false).await;
+            }
+            alerts.acquire_owned().await
+        };
+        ctx.spawn(unseen.into_actor(self).map(move |turn, this, _| {
+            let (services, stored) = (this.state.services.clone(), this.state.stored.clone());
+            services.store.commit_unwatched(Batch::default().put(ALERTED, key, &true));
+            // An answer does not cut a command off half way.
+            actix::spawn(async move {
+                alert::send(&services, &stored.call).await;
+                drop(turn);
+            });
+        }));
+    }
+
     /// Does what the phase leaves undone. No mail is handled meanwhile.
     fn advance(&mut self, ctx: &mut Context<Self>) {
         let State { services, stored, phase, .. } = &*self.state;
@@ -228,8 +286,14 @@ impl CallActor {
             Phase::Refused(_) | Phase::Ended(_) => return ctx.stop(),
             Phase::Storing => (Batch::default().put(OPEN, key, stored), Phase::Open),
             Phase::Ending(outcome) => {
+                let batch = Batch::default().remove(OPEN, key).remove(ALERTED, key).put(
+                    ENDED,
+                    key,
+                    &ended(&stored.call, &outcome),
+                );
+                let allowed = stored.widget.iter().filter(|_| outcome.allows());
                 let batch =
-                    Batch::default().remove(OPEN, key).put(ENDED, key, &ended(&stored.call, &outcome));
+                    allowed.fold(batch, |batch, widget| batch.put(WIDGETS, widget_key(&widget.name), widget));
                 (batch, Phase::Ended(outcome))
             }
         };

@@ -1,21 +1,32 @@
 //! The `attention` actor: the list of what waits for a person. Each call has an actor of its own.
 
+mod alert;
 mod call;
+mod windows;
 
 use std::sync::Arc;
 
 use actix::prelude::*;
-use troupe_protocol::{BlockId, Call, CallKey, Error, ErrorCode, Outcome, limits};
+use tokio::sync::Semaphore;
+use troupe_protocol::{BlockId, Call, CallKey, Error, ErrorCode, Name, Outcome, Widget, limits};
 
 use crate::kernel::{Escalation, Kept, Supervised};
 use crate::runtime::Services;
-use crate::store::StoreError;
+use crate::store::{StoreError, Table};
 pub use call::{CallHandle, Lifetime};
 use call::{ENDED, OPEN, Phase, Stored};
+pub(crate) use windows::{Seat, Windows};
+
+pub(crate) const WIDGETS: Table<Widget> = Table::new("widget");
+
+pub(crate) fn widget_key(name: &Name) -> String {
+    name.as_str().to_ascii_lowercase()
+}
 
 pub struct State {
     services: Arc<Services>,
     escalate: Escalation,
+    alerts: Arc<Semaphore>,
     /// Oldest first.
     calls: Vec<CallHandle>,
 }
@@ -25,10 +36,15 @@ impl State {
     pub fn load(services: &Arc<Services>, escalate: Escalation) -> Result<Self, StoreError> {
         let mut stored = services.store.all(OPEN)?;
         stored.sort_by_key(|stored| stored.call.since_ms);
-        let mut state = Self { services: services.clone(), escalate, calls: Vec::new() };
+        let mut state = Self {
+            services: services.clone(),
+            escalate,
+            alerts: Arc::new(Semaphore::new(alert::AT_ONCE)),
+            calls: Vec::new(),
+        };
         for stored in stored {
             let phase = match stored.lifetime {
-                Lifetime::Durable | Lifetime::WhileAwaited => Phase::Open,
+                Lifetime::Durable | Lifetime::WhileAwaited | Lifetime::Message => Phase::Open,
                 Lifetime::ThisRun => Phase::Ending(Outcome::Cancelled),
             };
             state.add(stored, phase);
@@ -37,7 +53,8 @@ impl State {
     }
 
     fn add(&mut self, stored: Stored, phase: Phase) -> CallHandle {
-        let call = CallHandle::start(&self.services, stored, phase, self.escalate.clone());
+        let call =
+            CallHandle::start(&self.services, stored, phase, self.alerts.clone(), self.escalate.clone());
         self.calls.push(call.clone());
         call
     }
@@ -75,12 +92,23 @@ impl Actor for Attention {
 /// Opens a call. Raising a key again finds the first call, or how it ended.
 #[derive(Clone, Message)]
 #[rtype(result = "Result<CallHandle, Error>")]
-pub struct Raise(pub Call, pub Lifetime);
+pub struct Raise {
+    pub call: Call,
+    pub lifetime: Lifetime,
+    /// To be saved if the person allows it.
+    pub widget: Option<Widget>,
+}
+
+impl Raise {
+    pub fn new(call: Call, lifetime: Lifetime) -> Self {
+        Self { call, lifetime, widget: None }
+    }
+}
 
 impl Handler<Raise> for Attention {
     type Result = Result<CallHandle, Error>;
 
-    fn handle(&mut self, Raise(call, lifetime): Raise, _: &mut Context<Self>) -> Self::Result {
+    fn handle(&mut self, Raise { call, lifetime, widget }: Raise, _: &mut Context<Self>) -> Self::Result {
         if let Some(known) = self.state.matching(&call.key.to_string())?.pop() {
             return Ok(known);
         }
@@ -88,7 +116,19 @@ impl Handler<Raise> for Attention {
             let message = format!("{} calls to action are open, which is the limit", limits::OPEN_CALLS);
             return Err(Error::new(ErrorCode::Busy, message));
         }
-        Ok(self.state.add(Stored { call, lifetime }, Phase::Storing))
+        let asked = self
+            .state
+            .calls
+            .iter()
+            .filter(|other| call.block_id.is_some() && other.block_id() == call.block_id);
+        if asked.count() >= limits::OPEN_CALLS / limits::SENDER_SHARE {
+            return Err(Error::new(
+                ErrorCode::Busy,
+                "this block has as many calls to action open as one may have",
+            ));
+        }
+        let call = Call { window_ids: self.state.services.windows.showing(call.block_id), ..call };
+        Ok(self.state.add(Stored { call, lifetime, widget }, Phase::Storing))
     }
 }
 
@@ -123,7 +163,9 @@ impl Handler<List> for Attention {
     type Result = Vec<Call>;
 
     fn handle(&mut self, _: List, _: &mut Context<Self>) -> Vec<Call> {
-        self.state.calls.iter().filter(|call| call.is_open()).map(CallHandle::describe).collect()
+        let open = self.state.calls.iter().filter(|call| call.is_open()).map(CallHandle::describe);
+        open.map(|call| Call { window_ids: self.state.services.windows.showing(call.block_id), ..call })
+            .collect()
     }
 }
 
@@ -133,6 +175,8 @@ impl Handler<List> for Attention {
 pub enum Withdraw {
     Call(CallKey),
     AllOf(BlockId),
+    /// Those of its calls that are not messages, which stand without their sender's process.
+    AskedBy(BlockId),
 }
 
 impl Handler<Withdraw> for Attention {
@@ -142,6 +186,7 @@ impl Handler<Withdraw> for Attention {
         let chosen = self.state.calls.iter().filter(|call| match which {
             Withdraw::Call(key) => call.key() == key,
             Withdraw::AllOf(block) => call.block_id() == Some(block),
+            Withdraw::AskedBy(block) => call.block_id() == Some(block) && !call.is_message(),
         });
         let endings: Vec<_> = chosen.map(|call| call.settle(Outcome::Cancelled)).collect();
         // A call that was answered first needs no cancelling.

@@ -7,7 +7,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use tokio::sync::watch;
 use troupe_protocol::keeper::{Child, Exit};
 use troupe_protocol::{
@@ -35,6 +34,14 @@ pub(crate) struct Record {
     /// The one that it runs under. Its meta may name another, until the next resync.
     pub controller: Option<meta::Controller>,
     pub name: Option<Name>,
+    /// The first that it had. Messages reach it by this after a rename.
+    #[serde(default)]
+    pub first_name: Option<Name>,
+    #[serde(default)]
+    pub registration: Option<super::Registration>,
+    /// Grows with each registration and each forced restart.
+    #[serde(default)]
+    pub nonce: u64,
     pub meta: Meta,
     pub first_size: TermSize,
     pub secret: String,
@@ -69,21 +76,6 @@ impl Record {
         } else {
             ControllerStatus { state: BlockState::Idle, ..status }
         }
-    }
-
-    /// Its meta, with no environment values in it.
-    fn shown_meta(&self) -> Meta {
-        let mut shown = self.meta.clone();
-        for key in [meta::CMD_ENV, meta::AGENT_MCP] {
-            match shown.get_mut(key) {
-                Some(Value::Object(env)) => {
-                    env.values_mut().filter(|v| !v.is_null()).for_each(|v| *v = meta::HIDDEN.into())
-                }
-                Some(other) => *other = meta::HIDDEN.into(),
-                None => {}
-            }
-        }
-        shown
     }
 }
 
@@ -206,7 +198,7 @@ impl BlockCore {
 
     pub fn describe(&self) -> Block {
         let (record, status) = (self.record(), self.status());
-        let mut meta = record.shown_meta();
+        let mut meta = meta::shown(&record.meta);
         meta.extend(self.facts().shown(status.shellprocpid.filter(|_| status.is_agent_pane)));
         meta.extend(status.agent_lock_until_ms.map(|until| (meta::LEASE_UNTIL.to_owned(), until.into())));
         Block {

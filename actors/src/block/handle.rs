@@ -21,7 +21,7 @@ const RETRY_FAILED: Duration = Duration::from_secs(60);
 pub(crate) enum Controller {
     Terminal(Mailbox<Terminal>),
     Agent(Mailbox<Agent>),
-    /// The block only shows a URL, and has no actor.
+    /// The block only shows a URL, or is an inbox, and has no actor.
     None,
 }
 
@@ -78,7 +78,7 @@ impl BlockHandle {
         match &self.controller {
             Controller::Terminal(mailbox) => Ok(mailbox.node()),
             Controller::Agent(mailbox) => Ok(mailbox.node()),
-            Controller::None => Err(self.is_only_a_url()),
+            Controller::None => Err(self.runs_nothing()),
         }
     }
 
@@ -102,7 +102,7 @@ impl BlockHandle {
         match &self.controller {
             Controller::Terminal(mailbox) => mailbox.insist(message).map(explain).boxed(),
             Controller::Agent(mailbox) => mailbox.insist(message).map(explain).boxed(),
-            Controller::None => ready(Err(self.is_only_a_url())).boxed(),
+            Controller::None => ready(Err(self.runs_nothing())).boxed(),
         }
     }
 
@@ -125,7 +125,7 @@ impl BlockHandle {
             Controller::Agent(_) => {
                 Err(self.unsupported("is an agent with no terminal; use `troupe ask`, `send` or `read`"))
             }
-            Controller::None => Err(self.is_only_a_url()),
+            Controller::None => Err(self.runs_nothing()),
         }
     }
 
@@ -135,12 +135,20 @@ impl BlockHandle {
             Controller::Terminal(_) => {
                 Err(self.unsupported("is a terminal, not an agent; use `troupe type` or `read`"))
             }
-            Controller::None => Err(self.is_only_a_url()),
+            Controller::None => Err(self.runs_nothing()),
         }
     }
 
-    fn is_only_a_url(&self) -> Error {
-        self.unsupported("runs nothing; it only shows a URL in the page")
+    /// With or without its own interface.
+    pub fn must_be_agent(&self) -> Result<(), Error> {
+        if self.record().tui().is_some() { Ok(()) } else { self.agent().map(drop) }
+    }
+
+    fn runs_nothing(&self) -> Error {
+        self.unsupported(match self.record().is_inbox() {
+            true => "is an outside program, which collects its own messages",
+            false => "runs nothing; it only shows a URL in the page",
+        })
     }
 
     fn unsupported(&self, why: &str) -> Error {

@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use troupe_protocol::keeper::Launch;
-use troupe_protocol::{Error, ErrorCode, TermSize, meta};
+use troupe_protocol::{Error, ErrorCode, McpServer, TermSize, meta};
 
 use super::agent::driver::{Dialect, Start};
 use super::shell::{Invocation, Shell};
+use super::spec::Interface;
 use super::{BlockCore, ENVIRONMENTS, Record, Spec};
-use crate::Settings;
 use crate::process::environment::{self, Environment};
+use crate::{Provider, Settings};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum LaunchError {
@@ -100,10 +101,15 @@ impl Spec {
         let (program, invocation) = match &self.agent {
             Some(agent) => {
                 let (provider, mut setup) = (&agent.provider, agent.setup.clone());
-                let model = provider
+                setup.mcp.extend(
+                    own_tools(&env, provider, settings)
+                        .filter(|(name, _)| !agent.setup.mcp.contains_key(name)),
+                );
+                let model_flag = provider
                     .model_flag
                     .as_ref()
-                    .and_then(|flag| Some(format!("{flag}={}", setup.model.take()?)));
+                    .filter(|_| matches!(agent.interface, Interface::Protocol(_)));
+                let model = model_flag.and_then(|flag| Some(format!("{flag}={}", setup.model.take()?)));
                 let given: Vec<String> = provider.args.iter().cloned().chain(model).collect();
                 let start = Start {
                     setup,
@@ -112,12 +118,17 @@ impl Spec {
                     policy: self.policy,
                     dollars: self.dollars_left,
                 };
-                let mut invocation =
-                    agent.dialect.invocation(&start, &given, &self.args, &settings.block_dir(record.id));
+                let dir = settings.block_dir(record.id);
+                let mut invocation = match &agent.interface {
+                    Interface::Protocol(dialect) => dialect.invocation(&start, &given, &self.args, &dir),
+                    Interface::Tui(profile) => profile.invocation(&start, &self.args, &env, &dir),
+                };
                 let is_unset =
                     |(name, _): &(String, String)| !env.contains_key(name) && !self.env.contains_key(name);
                 invocation.env.extend(start.setup.env.clone().into_iter().filter(is_unset));
-                started = Some((agent.dialect, start));
+                if let Interface::Protocol(dialect) = agent.interface {
+                    started = Some((dialect, start));
+                }
                 (find(self.command.as_ref().unwrap_or(&provider.command))?, invocation)
             }
             None => {
@@ -221,6 +232,21 @@ impl Spec {
         }
         env
     }
+}
+
+/// `troupe mcp`, as this block. Some agents give a server no variable that it does not list.
+fn own_tools(env: &Environment, provider: &Provider, settings: &Settings) -> Option<(String, McpServer)> {
+    let own = [environment::URL, environment::TOKEN, environment::BLOCK_ID]
+        .map(|name| Some((name.to_owned(), env.get(name)?.clone())));
+    let wait = provider.tool_wait_seconds.map(|seconds| format!("--wait={seconds}"));
+    let (command, args) = (
+        settings.bin_dir.join("troupe").display().to_string(),
+        ["mcp".to_owned()].into_iter().chain(wait).collect(),
+    );
+    Some((
+        McpServer::OURS.to_owned(),
+        McpServer::stdio(command, args, own.into_iter().collect::<Option<_>>()?),
+    ))
 }
 
 fn home_of(env: &Environment) -> &Path {

@@ -8,6 +8,7 @@ pub(crate) mod agent;
 mod core;
 mod facts;
 mod handle;
+mod identity;
 mod launch;
 mod process;
 mod shell;
@@ -19,6 +20,7 @@ use troupe_protocol::{Error, TermSize};
 
 pub(crate) use self::core::{BlockCore, ENVIRONMENTS, RECORDS, Record};
 pub(crate) use handle::{BlockHandle, Controller};
+pub(crate) use identity::Registration;
 pub(crate) use spec::Spec;
 
 /// Makes sure that the program runs. Replies once it does.
@@ -46,6 +48,11 @@ pub(crate) struct CheckMail;
 #[derive(Clone, Message)]
 #[rtype(result = "Result<(), Error>")]
 pub(crate) struct Interrupt(pub terminal::Typist);
+
+/// What each source says of the block's state.
+#[derive(Clone, Message)]
+#[rtype(result = "Vec<troupe_protocol::Evidence>")]
+pub(crate) struct Explain;
 
 /// The block's processes are about to be ended. From now on it takes no input and starts nothing.
 #[derive(Clone, Message)]

@@ -6,7 +6,9 @@ use troupe_protocol::keeper::{Child, Exit, Launch, Reach, Request};
 use troupe_protocol::{Error, ErrorCode, Meta, meta};
 
 use super::BlockCore;
+use crate::attention::Withdraw;
 use crate::kernel::crash;
+use crate::messaging::ProcessEnded;
 use crate::process::{Adopted, Mark, Process};
 use crate::{registry, watchdog};
 
@@ -36,6 +38,19 @@ impl BlockCore {
         }
         let id = self.id;
         async move { services.keeper.wait(id, child.spawn).await.unwrap_or_else(|error| crash(error)) }
+    }
+
+    /// A terminal's process has gone, and what lasted for it goes too. None stands for whichever it was.
+    pub(super) fn drop_what_it_asked(&self, child: Option<Child>) {
+        let (id, services) = (self.id, &self.services);
+        let registered = self.record().registration.as_ref().and_then(|registration| registration.spawn_ms);
+        if let Some(spawn_ms) =
+            child.map(|child| child.spawn_ms).or(registered).filter(|_| registered.is_some())
+        {
+            drop(services.registry.tell(registry::Unregister::Exited { id, spawn_ms }));
+        }
+        drop(services.messaging.tell(ProcessEnded(id)));
+        drop(services.attention.tell(Withdraw::AskedBy(id)));
     }
 
     /// The watchdog sees a process once it is in the status of a block that the registry lists.

@@ -11,10 +11,11 @@ use tokio::sync::{Mutex, Semaphore, mpsc};
 use troupe_protocol::command::{
     AgentInput, Command, ListBlocks, ReadScreen, ReadTranscript, SendInput, SendMessage,
 };
-use troupe_protocol::{Error, ErrorCode, Event, Response, Subscription, limits};
+use troupe_protocol::{Error, ErrorCode, Event, Response, Subscription, Window, limits};
 
 use super::subscriptions::Subscriptions;
 use super::{Client, Frame, json_frame};
+use crate::attention::Seat;
 use crate::bus::Published;
 use crate::commands::parse;
 use crate::kernel::{Kept, Supervised};
@@ -49,6 +50,7 @@ impl Runtime {
             requests: Arc::new(Semaphore::new(limits::REQUESTS_PER_CLIENT)),
             lanes: Arc::default(),
             stats: None,
+            seat: self.services.windows.seat(),
         })
     }
 }
@@ -64,6 +66,7 @@ struct State {
     lanes: Arc<[Mutex<()>; LANES.len()]>,
     /// Keeps the sampling going while this client subscribes to it.
     stats: Option<Interest>,
+    seat: Seat,
 }
 
 struct EventClient {
@@ -134,9 +137,23 @@ impl EventClient {
                 subscriptions.clear();
                 Ok(())
             }
+            "window.show" => parse(params).and_then(|window| self.show(window)),
             _ => Err(self.run(id.clone(), method, params).err()?),
         };
         Some(response(id, done.map(|()| json!({}))))
+    }
+
+    /// An agent that posed as a page could keep the person from being alerted.
+    fn show(&self, window: Window) -> Result<(), Error> {
+        self.state.caller.must_be_operator("stand for a window")?;
+        if window.block_ids.len() > limits::BLOCKS {
+            return Err(Error::new(
+                ErrorCode::TooLarge,
+                format!("a window shows at most {} blocks", limits::BLOCKS),
+            ));
+        }
+        self.state.seat.show(window);
+        Ok(())
     }
 
     /// The command runs outside the actor, so that a crash of the actor does not leave it unanswered.

@@ -1,13 +1,14 @@
 //! Listing, opening and answering calls to action.
 
-use troupe_protocol::command::{AnswerCall, GetCall, ListCalls, OpenCall};
-use troupe_protocol::{Call, CallList, CallOption, Error, ErrorCode, Outcome, Policy, limits};
+use troupe_protocol::command::{AnswerCall, CancelCall, GetCall, ListCalls, OpenCall};
+use troupe_protocol::text::{is_web_address, printable};
+use troupe_protocol::{Call, CallKind, CallList, CallOption, Error, ErrorCode, Outcome, Policy, limits};
 
 use super::Run;
 use super::messages::check_text;
 use crate::attention::{CallHandle, Find, Lifetime, List, Raise};
 use crate::block::BlockHandle;
-use crate::{Caller, Runtime, now_ms};
+use crate::{Caller, Runtime, TimeLimits, now_ms};
 
 impl Run for ListCalls {
     async fn run(self, runtime: &Runtime, _: &Caller) -> Result<CallList, Error> {
@@ -15,23 +16,79 @@ impl Run for ListCalls {
     }
 }
 
+pub(super) fn options_of(options: Option<Vec<String>>) -> Result<Vec<CallOption>, Error> {
+    let (options, count, chars) =
+        (options.unwrap_or_default(), limits::CALL_OPTIONS, limits::CALL_TEXT_CHARS);
+    if options.len() > count
+        || !options.iter().all(|option| (1..=chars).contains(&option.trim().chars().count()))
+    {
+        return Err(Error::invalid(format!(
+            "a call has at most {count} options, of 1 to {chars} characters"
+        )));
+    }
+    Ok(options.iter().map(|option| CallOption::new(option, option)).collect())
+}
+
 impl Run for OpenCall {
     async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Call, Error> {
-        check_text(&self.text)?;
-        let options = self.options.unwrap_or_default();
-        let fits = |option: &String| (1..=limits::CALL_TEXT_CHARS).contains(&option.trim().chars().count());
-        if options.len() > limits::CALL_OPTIONS || !options.iter().all(fits) {
-            let (count, chars) = (limits::CALL_OPTIONS, limits::CALL_TEXT_CHARS);
-            return Err(Error::invalid(format!(
-                "a call has at most {count} options, of 1 to {chars} characters"
-            )));
-        }
-        let options = options.into_iter().map(|id| CallOption { label: id.clone(), id }).collect();
-        let call = Call::question(caller.block_id(), &self.text, options, now_ms());
-        let lifetime =
-            if self.while_awaited == Some(true) { Lifetime::WhileAwaited } else { Lifetime::Durable };
-        let call = runtime.services.attention.insist(Raise(call, lifetime)).await??;
+        let Self { text, kind, options, url, widget, timeout, while_awaited } = self;
+        check_text(&text)?;
+        let (options, block, now) = (options_of(options)?, caller.block_id(), now_ms());
+        let implied = url.as_ref().map(|_| CallKind::Browser).or(widget.as_ref().map(|_| CallKind::Widget));
+        let call = match (kind.or(implied).unwrap_or(CallKind::Question), url, &widget, options.is_empty()) {
+            (CallKind::Question, None, None, _) => Call::question(block, &text, options, now),
+            (kind @ (CallKind::Permission | CallKind::Consent), None, None, true) => {
+                Call { kind, ..Call::permission(block, &text, now) }
+            }
+            (CallKind::Browser, Some(url), None, true) if is_link(&url) => {
+                Call::browser(block, &text, url, now)
+            }
+            (CallKind::Browser, Some(_), None, true) => {
+                return Err(Error::invalid(format!(
+                    "a url begins with http:// or https://, has no spaces, and is at most {URL_BYTES} bytes"
+                )));
+            }
+            (kind @ CallKind::Widget, None, Some(widget), true) => Call {
+                kind,
+                ..Call::permission(block, &format!("{}\nbecause: {text}", runtime.vet(widget)?), now)
+            },
+            _ => {
+                return Err(Error::invalid(
+                    "`options` go with a question, `url` with `browser` and `widget` with `widget`; the last two need theirs",
+                ));
+            }
+        };
+        let timeout = timeout
+            .map(TimeLimits::duration)
+            .transpose()
+            .map_err(|problem| Error::invalid(format!("timeout: {problem}")))?;
+        let call = Call { expires_ms: timeout.map(|timeout| now + timeout.as_millis() as u64), ..call };
+        let lifetime = if while_awaited == Some(true) { Lifetime::WhileAwaited } else { Lifetime::Durable };
+        let call = runtime.services.attention.insist(Raise { call, lifetime, widget }).await??;
         call.listed().await.map(|()| call.describe())
+    }
+}
+
+const URL_BYTES: usize = 8 << 10;
+
+fn is_link(url: &str) -> bool {
+    is_web_address(url)
+        && url.len() <= URL_BYTES
+        && !url.contains(char::is_whitespace)
+        && printable(url) == url
+}
+
+impl Run for CancelCall {
+    async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Call, Error> {
+        const TO: &str = "cancel another's call";
+        let call = runtime.services.attention.insist(Find(self.key)).await??;
+        call.block_id().map_or_else(|| caller.must_be_operator(TO), |asker| caller.must_be(asker, TO))?;
+        // Cancelling these is a kind of answer: it denies a tool, or hides a dialog.
+        let about = call.describe();
+        if about.kind == CallKind::Permission || about.in_terminal {
+            caller.must_be_operator("cancel a request for permission")?;
+        }
+        call.settle(Outcome::Cancelled).await.map(|()| call.describe())
     }
 }
 
@@ -71,7 +128,7 @@ impl Runtime {
             Policy::Allow => return Ok(()),
             Policy::Deny => "this agent's permission policy is `deny`",
             Policy::Ask => {
-                let raise = Raise(Call::permission(Some(agent.id), what, now_ms()), Lifetime::ThisRun);
+                let raise = Raise::new(Call::permission(Some(agent.id), what, now_ms()), Lifetime::ThisRun);
                 let call = Withdrawing(self.services.attention.insist(raise).await??);
                 if call.0.outcome().await?.allows() {
                     return Ok(());

@@ -22,9 +22,10 @@ impl Run for OpenBlock {
             runtime.ask_permission(agent, &format!("Open a block, and control it: {spec}")).await?;
             inherit(&mut meta, agent, [meta::AGENT_PERMISSIONS]);
         }
-        let env = environment::without_parent(match env {
-            Some(env) => env,
-            None => runtime.login_environment().await,
+        let env = environment::without_parent(match (env, agent.filter(|agent| agent.node().is_ok())) {
+            (Some(env), _) => env,
+            (None, Some(agent)) => agent.environment()?,
+            (None, None) => runtime.login_environment().await,
         });
         let (size, opened_by_agent) = (termsize.unwrap_or_default().clamped(), agent.map(|agent| agent.id));
         let checkout = match &spec.agent {
@@ -68,7 +69,7 @@ fn inherit<const N: usize>(meta: &mut Meta, parent: &BlockHandle, keys: [&str; N
 impl Run for OpenDrawer {
     async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Block, Error> {
         let agent = runtime.resolve(self.blockid).await?;
-        agent.agent()?;
+        agent.must_be_agent()?;
         if caller.block_id() != Some(agent.id) {
             caller.must_control(&agent)?;
         }
@@ -87,13 +88,21 @@ impl Run for OpenDrawer {
     }
 }
 
-impl Run for ListBlocks {
-    async fn run(self, runtime: &Runtime, _: &Caller) -> Result<Vec<Block>, Error> {
-        let mut blocks = runtime.services.registry.insist(registry::List).await?;
-        if let Some(tab) = self.tab {
-            let tab = runtime.tab(tab).await?.tabid;
+impl Runtime {
+    /// Those of a tab, or all.
+    pub(super) async fn blocks_of(&self, tab: Option<String>) -> Result<Vec<BlockHandle>, Error> {
+        let mut blocks = self.services.registry.insist(registry::List).await?;
+        if let Some(tab) = tab {
+            let tab = self.tab(tab).await?.tabid;
             blocks.retain(|block| block.record().tab == Some(tab));
         }
+        Ok(blocks)
+    }
+}
+
+impl Run for ListBlocks {
+    async fn run(self, runtime: &Runtime, _: &Caller) -> Result<Vec<Block>, Error> {
+        let blocks = runtime.blocks_of(self.tab).await?;
         let running = blocks.iter().filter(|block| block.status().shellprocpid.is_some());
         let stats = match self.stats {
             Some(true) => {

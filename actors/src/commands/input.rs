@@ -3,10 +3,10 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use troupe_protocol::Error;
-use troupe_protocol::command::{Done, InterruptBlock, ReleaseLease, SendInput};
+use troupe_protocol::command::{Done, InterruptBlock, ReleaseLease, ReportHook, SendInput};
 
 use super::Run;
-use crate::block::terminal::{Input, Release, parse_signal};
+use crate::block::terminal::{Hooked, Input, Release, parse_signal};
 use crate::block::{BlockHandle, Interrupt};
 use crate::{Caller, Runtime};
 
@@ -62,6 +62,15 @@ impl Runtime {
         let Some(agent) = caller.agent_in_drawer(block) else { return Ok(()) };
         self.ask_permission(agent, &format!("{what} its shell drawer")).await?;
         block.terminal()?.ask(Input { by: caller.typist(), ..Input::default() }).await?
+    }
+}
+
+impl Run for ReportHook {
+    async fn run(self, _: &Runtime, caller: &Caller) -> Result<Done, Error> {
+        let block =
+            caller.block().ok_or_else(|| Error::invalid("a hook reports with its own terminal's token"))?;
+        block.terminal()?.insist(Hooked(self)).await?;
+        Ok(Done {})
     }
 }
 

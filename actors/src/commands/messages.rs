@@ -1,39 +1,101 @@
 //! Sending messages, and following them.
 
-use troupe_protocol::command::{AgentInput, GetMessage, SendMessage};
-use troupe_protocol::{Address, BlockId, Error, ErrorCode, Receipt, RequestId, limits};
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use troupe_protocol::command::*;
+use troupe_protocol::{
+    Address, BlockState, Broadcasted, Error, ErrorCode, Inbox, MessageState, Name, Pending, Receipt,
+    RequestId, Sender, limits,
+};
 
 use super::Run;
+use super::attention::options_of;
 use crate::block::BlockHandle;
-use crate::messaging::{Submit, Track};
-use crate::{Caller, Runtime};
+use crate::messaging::{
+    Cancel, Collect, Forward, List, Look, Progress, Refused, Report, Submit, Terms, Track,
+};
+use crate::{Caller, Runtime, registry};
 
 impl Run for SendMessage {
     async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Receipt, Error> {
-        check_text(&self.message)?;
-        let own_turn = self.own_turn.unwrap_or(false);
-        let target = match Address::parse(&self.address) {
-            Address::Block(target) => Some(check_target(&runtime.resolve(target).await?, caller, own_turn)?),
-            Address::Attention => None,
-            Address::Other(address) if runtime.root.find(&address).is_some() => {
+        runtime.send(caller, self, Terms::default()).await
+    }
+}
+
+impl Runtime {
+    pub(super) async fn locate(&self, target: String) -> Result<(BlockHandle, Option<Name>), Error> {
+        self.services.registry.insist(registry::Locate(target)).await?
+    }
+
+    async fn send(&self, caller: &Caller, message: SendMessage, terms: Terms) -> Result<Receipt, Error> {
+        check_text(&message.message)?;
+        let terms = Terms {
+            to: message.address.split_once(':').map_or(&*message.address, |(_, name)| name).to_owned(),
+            priority: message.priority.unwrap_or_default(),
+            tier: message.tier.unwrap_or_default(),
+            own_turn: message.own_turn.unwrap_or(false),
+            by_agent: caller.agent().is_some(),
+            options: options_of(message.options)?,
+            ..terms
+        };
+        let id = message.request_id.unwrap_or_else(RequestId::random);
+        let mut submit =
+            Submit { id, from: caller.sender(), target: None, body: message.message.into(), terms };
+        let addressed = async {
+            submit.from = caller.sender_as(message.source_agent, submit.terms.by_agent)?;
+            self.address(caller, &message.address, &mut submit).await
+        };
+        match addressed.await {
+            Ok(()) => self.services.messaging.insist(submit).await?,
+            Err(error) => {
+                drop(self.services.messaging.tell(Refused(submit, error.clone())));
+                Err(error)
+            }
+        }
+    }
+
+    async fn address(&self, caller: &Caller, address: &str, submit: &mut Submit) -> Result<(), Error> {
+        let (block, identity) = match Address::parse(address) {
+            Address::Attention => return Ok(()),
+            Address::Block(target) => self.locate(target).await?,
+            Address::Other(address) if self.root.find(&address).is_some() => {
                 let message = format!("{address} takes no messages; blocks, agents and `attention` do");
                 return Err(Error::new(ErrorCode::Unsupported, message));
             }
             Address::Other(address) => {
-                let message = format!("nothing has the address {address:?}; an agent's is agent:NAME");
-                return Err(Error::not_found(message));
+                return Err(Error::not_found(format!(
+                    "nothing has the address {address:?}; an agent's is agent:NAME"
+                )));
             }
         };
-        let submit = Submit {
-            id: self.request_id.unwrap_or_else(RequestId::random),
-            from: caller.sender(),
-            target,
-            body: self.message.into(),
-            priority: self.priority.unwrap_or_default(),
-            tier: self.tier.unwrap_or_default(),
-            own_turn,
-        };
-        runtime.services.messaging.insist(submit).await?
+        let terms = &mut submit.terms;
+        (submit.target, terms.to, terms.identity, terms.for_agent) =
+            (Some(block.id), block.label(), identity, block.has_agent());
+        let refusal = |code, why: &str| Err(Error::new(code, format!("{} {why}", block.label())));
+        if !terms.options.is_empty() {
+            return Err(Error::invalid("only a message to `attention` has options"));
+        } else if terms.own_turn && caller.block_id() == Some(block.id) {
+            return Err(Error::invalid("a block cannot ask itself: it would wait for its own answer"));
+        } else if terms.for_agent {
+            return Ok(());
+        }
+        block.node()?;
+        if terms.own_turn {
+            refusal(
+                ErrorCode::Unsupported,
+                "is a terminal, which gives no answers; use `troupe send` or `type`",
+            )
+        } else if terms.by_agent && block.record().drawer_of.is_some() {
+            refusal(ErrorCode::Forbidden, "is a drawer: an agent types into it, and sends it no messages")
+        } else if terms.by_agent && !block.hears_from(caller.block_id()) {
+            refusal(
+                ErrorCode::Forbidden,
+                "is a terminal that has not opted in to messages from agents; ask the person",
+            )
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -44,30 +106,6 @@ pub(super) fn check_text(text: &str) -> Result<(), Error> {
     if text.trim().is_empty() { Err(Error::invalid("the text is empty")) } else { Ok(()) }
 }
 
-fn check_target(block: &BlockHandle, caller: &Caller, own_turn: bool) -> Result<BlockId, Error> {
-    if own_turn && caller.block_id() == Some(block.id) {
-        return Err(Error::invalid("a block cannot ask itself: it would wait for its own answer"));
-    }
-    block.node()?;
-    if block.terminal().is_ok() {
-        if own_turn {
-            let message = format!(
-                "{} is a terminal, which gives no answers; use `troupe send` or `type`",
-                block.label()
-            );
-            return Err(Error::new(ErrorCode::Unsupported, message));
-        }
-        caller.must_control(block)?;
-        if caller.agent_in_drawer(block).is_some() {
-            return Err(Error::new(
-                ErrorCode::Forbidden,
-                "an agent types into a drawer, and sends it no messages",
-            ));
-        }
-    }
-    Ok(block.id)
-}
-
 impl Run for AgentInput {
     async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Receipt, Error> {
         let Self { blockid, message, request_id } = self;
@@ -76,8 +114,172 @@ impl Run for AgentInput {
     }
 }
 
+impl Run for Broadcast {
+    async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Vec<Broadcasted>, Error> {
+        check_text(&self.message)?;
+        let mut blocks = runtime.blocks_of(self.tab).await?;
+        blocks.retain(|block| {
+            block.has_agent() && block.presence() != BlockState::Exited && Some(block.id) != caller.block_id()
+        });
+        if blocks.is_empty() {
+            return Err(Error::not_found("there is no agent to send it to; `troupe agents` lists them"));
+        }
+        let (id, text) = (&self.request_id.unwrap_or_else(RequestId::random), &self.message);
+        let send = async |block: &BlockHandle| {
+            let message = SendMessage {
+                address: Address::of_block(block.id).to_string(),
+                message: text.clone(),
+                request_id: Some(format!("{id}:{}", block.id.short()).parse()?),
+                priority: self.priority,
+                tier: self.tier,
+                ..SendMessage::default()
+            };
+            runtime.send(caller, message, Terms { is_broadcast: true, ..Terms::default() }).await
+        };
+        let sent = join_all(blocks.iter().map(send)).await.into_iter().zip(&blocks);
+        Ok(sent
+            .map(|(sent, block)| Broadcasted {
+                to: block.label(),
+                error: sent.clone().err(),
+                receipt: sent.ok(),
+            })
+            .collect())
+    }
+}
+
+impl Run for ReplyTo {
+    async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Receipt, Error> {
+        check_text(&self.message)?;
+        let (Self { request_id: id, message, reply_id }, messaging) = (self, &runtime.services.messaging);
+        let header = messaging.insist(Look(id.clone())).await??;
+        let receipt = header.receipt;
+        let Some(target) = receipt.block_id else {
+            return Err(Error::invalid(
+                "that message is for the person, who answers it with `troupe answer`",
+            ));
+        };
+        caller.must_be(target, "reply to another's message")?;
+        if header.terms.own_turn && receipt.answer.as_ref() == Some(&message) {
+            return Ok(receipt);
+        } else if !header.attempted {
+            return Err(Error::new(ErrorCode::Conflict, "that message has not been delivered"));
+        } else if header.terms.own_turn && !header.finished {
+            messaging.insist(Report(id.clone(), Progress::Answered(message))).await??;
+            return GetMessage { request_id: id, wait: None }.run(runtime, caller).await;
+        }
+        let address = match receipt.from {
+            Sender::Block { blockid, .. } => Address::of_block(blockid),
+            Sender::Declared { name } => Address::Block(name.to_string()),
+            Sender::Operator => Address::Attention,
+            Sender::System => return Err(Error::invalid("that is a note from troupe, which takes no reply")),
+        };
+        let reply = SendMessage {
+            address: address.to_string(),
+            message,
+            request_id: reply_id,
+            ..SendMessage::default()
+        };
+        runtime.send(caller, reply, Terms { reply_to: Some(id), ..Terms::default() }).await
+    }
+}
+
 impl Run for GetMessage {
-    async fn run(self, runtime: &Runtime, _: &Caller) -> Result<Receipt, Error> {
-        runtime.services.messaging.insist(Track(self.request_id, self.wait)).await?
+    async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Receipt, Error> {
+        let waits_for_turn = self.wait >= Some(MessageState::Delivered);
+        // An outside program may well answer while it waits.
+        let agent =
+            caller.block().filter(|block| waits_for_turn && block.has_agent() && !block.record().is_inbox());
+        let track = Track { id: self.request_id, wanted: self.wait, agent: agent.map(|agent| agent.id) };
+        runtime.services.messaging.insist(track).await?
+    }
+}
+
+impl Run for ListMessages {
+    async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Vec<Pending>, Error> {
+        let to = match self.target {
+            None => None,
+            Some(target) if Address::parse(&target) == Address::Attention => Some(None),
+            Some(target) => Some(Some(runtime.locate(target).await?.0.id)),
+        };
+        Ok(runtime
+            .services
+            .messaging
+            .insist(List { to, involve: caller.agent().map(|agent| agent.id) })
+            .await?)
+    }
+}
+
+impl Runtime {
+    async fn check_sender(&self, caller: &Caller, id: &RequestId, to: &str) -> Result<(), Error> {
+        match self.services.messaging.insist(Look(id.clone())).await??.receipt.from.block() {
+            Some(sender) => caller.must_be(sender, to),
+            None => caller.must_be_operator(to),
+        }
+    }
+}
+
+impl Run for CancelMessage {
+    async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Receipt, Error> {
+        runtime.check_sender(caller, &self.request_id, "cancel another's message").await?;
+        let by = caller.agent().map_or(Sender::Operator, |_| caller.sender());
+        runtime.services.messaging.insist(Cancel(self.request_id, by)).await?
+    }
+}
+
+impl Run for ForwardAnswer {
+    async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Receipt, Error> {
+        runtime.check_sender(caller, &self.request_id, "redirect the answer to another's message").await?;
+        if !caller.block().is_some_and(|block| block.has_agent()) {
+            return Err(Error::new(ErrorCode::Unsupported, "only an agent can be sent an answer"));
+        }
+        runtime.services.messaging.insist(Forward(self.request_id)).await?
+    }
+}
+
+impl Run for CollectMessages {
+    async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Inbox, Error> {
+        let block = match self.target {
+            Some(target) => runtime.locate(target).await?.0,
+            None => caller
+                .block()
+                .cloned()
+                .ok_or_else(|| Error::invalid("name the inbox; `troupe register` makes one"))?,
+        };
+        let is_outside = block.record().is_inbox();
+        caller.must_be(block.id, "collect another's messages")?;
+        if !is_outside && caller.block_id() != Some(block.id) {
+            return Err(Error::new(
+                ErrorCode::Unsupported,
+                format!("{} is no inbox; `troupe messages` lists what waits for it", block.label()),
+            ));
+        }
+        let wait = Duration::try_from_secs_f64(self.wait.unwrap_or(0.0))
+            .ok()
+            .filter(|wait| wait.as_secs() <= limits::INBOX_WAIT_SECONDS);
+        let wait = wait.ok_or_else(|| {
+            Error::invalid(format!("wait must be from 0 to {} seconds", limits::INBOX_WAIT_SECONDS))
+        })?;
+        let most = self.limit.unwrap_or(usize::MAX).min(limits::INBOX_MESSAGES);
+        let collect = |waits| {
+            runtime.services.messaging.insist(Collect {
+                block: block.id,
+                is_outside,
+                after: self.after.unwrap_or(0),
+                most,
+                waits,
+            })
+        };
+        block.touch();
+        let mut first = std::pin::pin!(collect(!wait.is_zero()));
+        tokio::select! {
+            biased;
+            () = block.closed() => Err(block.is_closing()),
+            inbox = &mut first => inbox?,
+            // This ends the first, which may have been given something meanwhile.
+            () = tokio::time::sleep(wait), if !wait.is_zero() => {
+                let (last, first) = (collect(false), first.await??);
+                if first.messages.is_empty() { last.await? } else { Ok(first) }
+            }
+        }
     }
 }

@@ -1,12 +1,14 @@
 //! The one handler of each command. Who may do what is checked here, whichever interface asked.
 
 mod admin;
+mod agents;
 mod attention;
 mod blocks;
 mod input;
 mod messages;
 mod reading;
 mod tabs;
+mod widgets;
 
 use serde_json::Value;
 use troupe_protocol::command::{self, Command};

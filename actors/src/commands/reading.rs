@@ -3,18 +3,18 @@
 use std::time::Duration;
 
 use regex::{Regex, RegexBuilder};
-use troupe_protocol::command::{ReadDiff, ReadScreen, ReadTranscript, WaitBlock};
+use troupe_protocol::command::{ExplainBlock, ReadDiff, ReadScreen, ReadTranscript, WaitBlock};
 use troupe_protocol::{
-    Address, Block, BlockState, ControllerStatus, Diff, Error, ErrorCode, Screen, TranscriptPage, Until,
-    Waited, limits,
+    Address, Block, BlockState, ControllerStatus, Diff, Error, ErrorCode, Evidence, Explanation, Screen,
+    TranscriptPage, Until, Waited, limits,
 };
 
 use super::Run;
 use crate::block::agent::ReadPage;
 use crate::block::terminal::{AwaitChange, RESTARTED, ReadSince, ReadText};
-use crate::block::{BlockHandle, Controller};
+use crate::block::{BlockHandle, Controller, Explain};
 use crate::checkout::CHECKOUTS;
-use crate::{Caller, Runtime};
+use crate::{Caller, Runtime, attention, messaging};
 
 /// Entries in a page of a transcript, unless the caller says.
 const DEFAULT_PAGE: usize = 200;
@@ -59,10 +59,31 @@ impl Run for ReadTranscript {
     }
 }
 
+impl Run for ExplainBlock {
+    async fn run(self, runtime: &Runtime, _: &Caller) -> Result<Explanation, Error> {
+        let (block, services) = (runtime.resolve(self.blockid).await?, &runtime.services);
+        let mut evidence = if block.node().is_ok() { block.insist(Explain).await? } else { Vec::new() };
+        let mut calls = services.attention.insist(attention::List).await?;
+        calls.retain(|call| call.block_id == Some(block.id) && !call.in_terminal);
+        evidence.iter_mut().for_each(|one| one.decides &= calls.is_empty());
+        let asks = calls.iter().map(|call| {
+            Evidence::new("call to action", format!("{}: {}", call.key.short(), call.text), true)
+        });
+        evidence.splice(..0, asks);
+        let mail =
+            services.messaging.insist(messaging::List { to: Some(Some(block.id)), involve: None }).await?;
+        let held: Vec<_> = mail.iter().filter_map(|message| message.receipt.reason.as_ref()).collect();
+        evidence.extend(held.first().map(|why| {
+            Evidence::new("messages", format!("{} held, the first because {why}", held.len()), false)
+        }));
+        Ok(Explanation { state: block.presence(), reason: block.status().reason, evidence })
+    }
+}
+
 impl Run for ReadDiff {
     async fn run(self, runtime: &Runtime, _: &Caller) -> Result<Diff, Error> {
         let block = runtime.resolve(self.blockid).await?;
-        block.agent()?;
+        block.must_be_agent()?;
         let checkout = runtime.services.store.get(CHECKOUTS, block.id)?.ok_or_else(|| {
             Error::new(
                 ErrorCode::Unsupported,
@@ -73,7 +94,7 @@ impl Run for ReadDiff {
     }
 }
 
-fn within(name: &str, count: usize, most: usize) -> Result<usize, Error> {
+pub(super) fn within(name: &str, count: usize, most: usize) -> Result<usize, Error> {
     (1..=most)
         .contains(&count)
         .then_some(count)

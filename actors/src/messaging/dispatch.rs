@@ -1,12 +1,13 @@
-//! Tells a target that it has mail: a block by a nudge, and the person by a call to action.
+//! Tells a target that it has mail; and puts to the person what is for them to answer or allow.
 
 use std::time::Duration;
 
 use actix::prelude::*;
-use troupe_protocol::{BlockId, Call, Error, Outcome, RequestId};
+use troupe_protocol::text::shortened;
+use troupe_protocol::{Call, CallKey, CallKind, Error, Outcome, RequestId, Sender, limits};
 
-use super::ledger::Target;
-use super::{Letter, Messaging, Progress};
+use super::letter::Aside;
+use super::{Change, Letter, Messaging, Progress, Target};
 use crate::attention::{Lifetime, Raise};
 use crate::registry;
 
@@ -16,72 +17,105 @@ const TARGET_PATIENCE: Duration = Duration::from_secs(1);
 impl Messaging {
     /// The future ends once the target has looked at its mail.
     pub(super) fn dispatch(&mut self, target: Target) -> ResponseActFuture<Self, ()> {
-        let Some(id) = target else { return self.ask_person() };
+        let Some(id) = target else {
+            let calls: Vec<_> = self.ledger.pending(None, 0).filter_map(question_of).collect();
+            return self.put_to_person(calls);
+        };
+        let collected = self.serve_collector(id);
         let found = self.state.services.registry.insist(registry::Get(id));
         let nudged = async move {
             let Some(block) = found.await? else { return Ok::<_, Error>(false) };
             // A block that misses the nudge fetches its mail when it restarts.
             tokio::time::timeout(TARGET_PATIENCE, block.check_mail()).await.unwrap_or(Ok(())).map(|()| true)
         };
-        Box::pin(nudged.into_actor(self).map(move |exists, this, ctx| match exists {
+        let nudged = collected.then(|(), this, _| nudged.into_actor(this));
+        Box::pin(nudged.map(move |exists, this, ctx| match exists {
             Ok(true) => {}
             Ok(false) => this.fail_all(id, ctx),
             Err(error) => this.ledger.hold(target, Some(error.message)),
         }))
     }
 
-    pub(super) fn fail_all(&mut self, block: BlockId, ctx: &mut Context<Self>) {
-        let ids: Vec<_> = self.ledger.pending(Some(block), 0).map(|letter| letter.id().clone()).collect();
-        for id in ids {
-            self.record_unwatched(id, Progress::Failed("its target was closed".to_owned()), ctx);
+    /// Sees to what a stored message waits for besides its target: the person, and the clock.
+    pub(super) fn watch(&mut self, id: &RequestId, ctx: &mut Context<Self>) {
+        let Some(letter) = self.ledger.get(id).cloned() else { return };
+        if let (Some(Aside::Paused(key)), Some(sender)) = (letter.header.aside, letter.header.sender()) {
+            self.senders.pause(sender, key);
+            ctx.spawn(self.put_to_person(vec![Call { key, ..consent_to(&letter) }]));
         }
+        self.set_alarm(self.deadline_of(&letter), ctx);
     }
 
-    fn ask_person(&mut self) -> ResponseActFuture<Self, ()> {
-        let new = self.ledger.pending(None, 0).filter(|letter| self.asking.insert(letter.id().clone()));
-        let raises: Vec<_> =
-            new.filter_map(|letter| Some((letter.id().clone(), call_for(letter)?))).collect();
+    /// The future ends once they are listed. After a crash this finds the same calls, or their answers.
+    fn put_to_person(&mut self, mut calls: Vec<Call>) -> ResponseActFuture<Self, ()> {
+        calls.retain(|call| self.calls.insert(call.key));
         let attention = &self.state.services.attention;
-        let raised = futures_util::future::join_all(raises.into_iter().map(|(id, call)| {
-            let raised = attention.insist(Raise(call, Lifetime::Durable));
+        let raised = futures_util::future::join_all(calls.into_iter().map(|call| {
+            let (key, raised) = (call.key, attention.insist(Raise::new(call, Lifetime::Message)));
             async move {
                 let listed = async {
                     let call = raised.await??;
                     call.listed().await.map(|()| call)
                 };
-                (id, listed.await)
+                (key, listed.await)
             }
         }));
         Box::pin(raised.into_actor(self).map(|calls, this, ctx| {
-            for (id, call) in calls {
-                if call.is_ok() {
-                    this.record_unwatched(id.clone(), Progress::Delivered, ctx);
-                }
-                let outcome = async move { call?.outcome().await };
-                ctx.spawn(outcome.into_actor(this).map(|outcome, this, ctx| {
-                    this.asking.remove(&id);
-                    this.record_unwatched(id, progress_of(outcome), ctx);
-                }));
+            for (key, call) in calls {
+                let listed = this.ledger.ids(|letter| call.is_ok() && letter.header.call == Some(key));
+                this.record_unwatched(&listed, Progress::Delivered, ctx);
+                let outcome = async move { call?.outcome().await }.into_actor(this);
+                ctx.spawn(outcome.map(move |outcome, this, ctx| this.call_ended(key, outcome, ctx)));
             }
         }))
     }
 
-    /// If the commit fails, the message is found unfinished at the next start and ends the same way.
-    fn record_unwatched(&mut self, id: RequestId, progress: Progress, ctx: &mut Context<Self>) {
-        ctx.spawn(self.record(id, progress).map(|_, _, _| ()));
+    fn call_ended(&mut self, key: CallKey, outcome: Result<Outcome, Error>, ctx: &mut Context<Self>) {
+        self.calls.remove(&key);
+        let (mut change, is_allowed) = (Change::default(), outcome.as_ref().is_ok_and(Outcome::allows));
+        let paused = self.ledger.ids(|letter| letter.header.aside == Some(Aside::Paused(key)));
+        self.senders.unpause(key, is_allowed);
+        if is_allowed {
+            for id in paused {
+                self.edit(&id, &mut change, |header| header.depth = 1);
+                self.requeue(
+                    &id,
+                    self.ledger.get(&id).and_then(|letter| letter.header.target()),
+                    &mut change,
+                );
+            }
+        } else {
+            let why = "the person did not let this chain of messages go on";
+            self.advance(&paused, Progress::Cancelled(why.to_owned()), &mut change);
+        }
+        let progress = match outcome {
+            Ok(Outcome::Answered { answer }) => Progress::Answered(answer),
+            Ok(_) => Progress::Failed("it was withdrawn before the person answered".to_owned()),
+            Err(error) => Progress::Failed(error.message),
+        };
+        self.advance(&self.ledger.ids(|letter| letter.header.call == Some(key)), progress, &mut change);
+        self.commit_unwatched(change, ctx);
     }
 }
 
-fn call_for(letter: &Letter) -> Option<Call> {
-    let receipt = &letter.header.receipt;
-    let call = Call::question(receipt.from.block(), &letter.body, Vec::new(), receipt.sent_ms);
-    Some(Call { key: letter.header.call?, ..call })
+fn question_of(Letter { header, body, .. }: &Letter) -> Option<Call> {
+    let (text, options) = match &header.receipt.from {
+        Sender::System => (format!("[troupe] {body}"), vec![troupe_protocol::CallOption::new("ok", "OK")]),
+        Sender::Declared { name } => (format!("{name}: {body}"), header.terms.options.clone()),
+        _ => (body.to_string(), header.terms.options.clone()),
+    };
+    Some(Call {
+        key: header.call?,
+        ..Call::question(header.sender(), &text, options, header.receipt.sent_ms)
+    })
 }
 
-fn progress_of(outcome: Result<Outcome, Error>) -> Progress {
-    match outcome {
-        Ok(Outcome::Answered { answer }) => Progress::Answered(answer),
-        Ok(Outcome::Cancelled) => Progress::Failed("it was withdrawn before the person answered".to_owned()),
-        Err(error) => Progress::Failed(error.message),
-    }
+/// It belongs to no block, since it must outlive the turn and the process that sent the message.
+fn consent_to(Letter { header, body, .. }: &Letter) -> Call {
+    let (from, to, count) = (&header.receipt.from, &header.terms.to, header.depth.saturating_sub(1));
+    let text = format!(
+        "Agents have passed {count} messages in a row with no word from you. Let them go on? The next is from {from} to {to}:\n{}",
+        shortened(body, limits::CALL_TEXT_CHARS * 10)
+    );
+    Call { kind: CallKind::Consent, ..Call::permission(None, &text, header.receipt.sent_ms) }
 }

@@ -3,24 +3,39 @@
 //! A message is on disk before it is acknowledged or offered. Targets fetch their own mail and report
 //! on it, and every step may be repeated, so a crash on either side loses nothing.
 
+pub(crate) mod audit;
+mod change;
 mod dispatch;
+mod endings;
 pub mod envelope;
-pub(crate) mod ledger;
+mod inbox;
+mod ledger;
+pub(crate) mod letter;
+mod nudges;
+mod routing;
+mod senders;
+mod submit;
+mod waits;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use actix::prelude::*;
-use troupe_protocol::{
-    BlockId, CallKey, Error, ErrorCode, Event, MessageState, Priority, Receipt, RequestId, Sender, Tier,
-};
+use troupe_protocol::text::shortened;
+use troupe_protocol::{BlockId, CallKey, Error, Pending, Receipt, RequestId, limits};
 
-use crate::kernel::{Deferred, Kept, Supervised, crash};
-use crate::now_ms;
+use crate::kernel::{Kept, Supervised, crash};
 use crate::runtime::Services;
-use crate::store::{Batch, StoreError, Table};
-use ledger::{Header, Ledger, Target};
-pub use ledger::{Letter, Progress};
+use crate::store::{StoreError, Table};
+use change::Change;
+pub(crate) use endings::{Cancel, Forward, ProcessEnded, TargetClosed};
+pub(crate) use inbox::Collect;
+use ledger::Ledger;
+pub use letter::{Header, Letter, Progress, Target, Terms, Ticket};
+pub(crate) use nudges::{NUDGES, Nudge};
+pub(crate) use routing::Reroute;
+pub(crate) use submit::{Refused, Submit};
+pub(crate) use waits::Track;
 
 const HEADERS: Table<Header> = Table::new("message");
 const BODIES: Table<Arc<str>> = Table::new("message-body");
@@ -28,83 +43,78 @@ const UNFINISHED: Table<RequestId> = Table::new("message-unfinished");
 
 type Reply = Result<Receipt, Error>;
 
+/// Ends once what was changed is on disk.
+type Stored<T> = ResponseActFuture<Messaging, Result<T, Error>>;
+
 pub struct State {
     services: Arc<Services>,
     last_seq: u64,
+    /// The last incarnation's. Blocks still hold its tickets.
+    left: Ledger,
 }
 
 impl State {
     pub fn new(services: &Arc<Services>) -> Self {
-        Self { services: services.clone(), last_seq: services.store.epoch() }
+        Self { services: services.clone(), last_seq: services.store.epoch(), left: Ledger::default() }
     }
 }
 
 pub struct Messaging {
     state: Kept<Self>,
     ledger: Ledger,
-    waiters: HashMap<RequestId, Vec<(MessageState, Deferred<Reply>)>>,
-    /// The messages to the person whose calls to action are being watched.
-    asking: HashSet<RequestId>,
+    waits: waits::Waits,
+    senders: senders::Senders,
+    collectors: HashMap<BlockId, inbox::Collector>,
+    /// The calls to action that are being watched.
+    calls: HashSet<CallKey>,
+    /// The nudges of this run, which the store may not have yet.
+    nudges: HashMap<BlockId, nudges::Streak>,
+    last_audit: u64,
+    /// When the next message runs out of time.
+    alarm: Option<(u64, SpawnHandle)>,
 }
 
 impl Messaging {
     fn reload(&mut self) -> Result<(), StoreError> {
+        let left = std::mem::take(&mut self.state.left);
+        self.last_audit = audit::last(&self.state.services.store)?;
         for id in self.state.services.store.all(UNFINISHED)? {
-            if let Some(letter) = self.find(&id)? {
-                self.ledger.insert(letter, true);
-            }
+            let Some(mut letter) = self.find(&id)? else { continue };
+            letter.ticket =
+                left.get(&id).map(|old| old.ticket.clone()).filter(|old| !old.is_void()).unwrap_or_default();
+            self.ledger.insert(letter, true);
+        }
+        for letter in self.ledger.all(|letter| letter.header.attempted) {
+            self.senders.follow(&letter.header, 0);
         }
         Ok(())
     }
 
-    fn find(&mut self, id: &RequestId) -> Result<Option<Letter>, StoreError> {
-        if let Some(letter) = self.ledger.letter(id) {
+    fn find(&self, id: &RequestId) -> Result<Option<Letter>, StoreError> {
+        if let Some(letter) = self.ledger.get(id) {
             return Ok(Some(letter.clone()));
         }
         let store = &self.state.services.store;
         let Some(header) = store.get(HEADERS, id)? else { return Ok(None) };
-        Ok(store.get(BODIES, id)?.map(|body| Letter { header, body }))
+        Ok(store.get(BODIES, id)?.map(|body| Letter { header, body, ticket: Ticket::default() }))
     }
 
-    fn header(&mut self, id: &RequestId) -> Result<Header, Error> {
-        let letter = self.find(id)?.ok_or_else(|| Error::not_found(format!("no message has the id {id}")))?;
-        Ok(letter.header)
+    fn header(&self, id: &RequestId) -> Result<Header, Error> {
+        let header = match self.ledger.get(id) {
+            Some(letter) => Some(letter.header.clone()),
+            None => self.state.services.store.get(HEADERS, id)?,
+        };
+        header.ok_or_else(|| Error::not_found(format!("no message has the id {id}")))
     }
 
-    fn receipt(&mut self, id: &RequestId) -> Reply {
+    fn receipt(&self, id: &RequestId) -> Reply {
         self.header(id).map(|header| self.ledger.receipt(&header))
     }
+}
 
-    fn announce(&self, header: &Header) {
-        let (receipt, bus) = (self.ledger.receipt(header), &self.state.services.bus);
-        if let (MessageState::Accepted, Some(block_id)) = (receipt.state, receipt.block_id) {
-            bus.publish(Event::MessageAccepted { block_id, message_id: receipt.request_id.clone() });
-        }
-        bus.publish(Event::Message(Receipt { answer: None, ..receipt }));
-    }
-
-    /// Tells waiters at once, since a target repeats its report until that is on disk.
-    fn record(&mut self, id: RequestId, progress: Progress) -> ResponseActFuture<Self, Result<(), Error>> {
-        let Some(letter) = self.ledger.letter(&id) else { return Box::pin(fut::ok(())) };
-        let before = letter.header.receipt.state;
-        letter.header.advance(progress);
-        let header = letter.header.clone();
-        if header.receipt.state != before {
-            self.announce(&header);
-        }
-        for (wanted, waiter) in self.waiters.remove(&id).unwrap_or_default() {
-            match header.has_reached(wanted) {
-                true => waiter.send(Ok(self.ledger.receipt(&header))),
-                false => self.waiters.entry(id.clone()).or_default().push((wanted, waiter)),
-            }
-        }
-        let batch = Batch::default().put(HEADERS, &id, &header);
-        let batch = if header.finished { batch.remove(UNFINISHED, &id) } else { batch };
-        Box::pin(self.state.services.store.commit(batch).into_actor(self).map_ok(move |(), this, _| {
-            if header.finished {
-                this.ledger.remove(&id);
-            }
-        }))
+impl Drop for Messaging {
+    fn drop(&mut self) {
+        self.state.left = std::mem::take(&mut self.ledger);
     }
 }
 
@@ -114,7 +124,8 @@ impl Supervised for Messaging {
     type Kept = State;
 
     fn incarnate(state: Kept<Self>) -> Result<Self, Error> {
-        Ok(Self { state, ledger: Ledger::default(), waiters: HashMap::new(), asking: HashSet::new() })
+        let (ledger, waits, senders, collectors, calls, nudges, last_audit, alarm) = Default::default();
+        Ok(Self { state, ledger, waits, senders, collectors, calls, nudges, last_audit, alarm })
     }
 }
 
@@ -127,100 +138,49 @@ impl Actor for Messaging {
             for target in this.ledger.targets() {
                 ctx.spawn(this.dispatch(target));
             }
+            this.ledger.ids(|_| true).iter().for_each(|id| this.watch(id, ctx));
+            this.reroute(ctx);
         }));
     }
 }
 
-/// Stores a message. Submitting the same one again gives its receipt.
 #[derive(Clone, Message)]
-#[rtype(result = "Reply")]
-pub struct Submit {
-    pub id: RequestId,
-    pub from: Sender,
-    pub target: Target,
-    pub body: Arc<str>,
-    pub priority: Priority,
-    pub tier: Tier,
-    pub own_turn: bool,
-}
+#[rtype(result = "Result<Header, Error>")]
+pub(crate) struct Look(pub RequestId);
 
-impl Handler<Submit> for Messaging {
-    type Result = ResponseActFuture<Self, Reply>;
+impl Handler<Look> for Messaging {
+    type Result = Result<Header, Error>;
 
-    fn handle(&mut self, submit: Submit, _: &mut Context<Self>) -> Self::Result {
-        let (id, target) = (submit.id.clone(), submit.target);
-        let (batch, is_new) = match self.admit(submit) {
-            Ok(Some(batch)) => (batch, true),
-            // The first attempt may still be on its way to the disk, so this one waits too.
-            Ok(None) => (Batch::default(), false),
-            Err(error) => return Box::pin(fut::err(error)),
-        };
-        let stored = self.state.services.store.commit(batch).into_actor(self);
-        Box::pin(stored.then(move |stored, this, _| -> Self::Result {
-            match (&stored, is_new) {
-                (Ok(()), true) => {
-                    this.ledger.mark_on_disk(&id);
-                    this.header(&id).iter().for_each(|header| this.announce(header));
-                }
-                (Err(_), true) => this.ledger.remove(&id),
-                (_, false) => {}
-            }
-            // The sender hears only once the target knows, so it never finds that target still idle.
-            Box::pin(this.dispatch(target).map(move |(), this, _| stored.and_then(|()| this.receipt(&id))))
-        }))
+    fn handle(&mut self, Look(id): Look, _: &mut Context<Self>) -> Self::Result {
+        self.header(&id)
     }
 }
 
-impl Messaging {
-    /// Returns what to commit, or None for a retry.
-    fn admit(&mut self, submit: Submit) -> Result<Option<Batch>, Error> {
-        let Submit { id, from, target, body, priority, tier, own_turn } = submit;
-        if let Some(first) = self.find(&id)? {
-            let receipt = &first.header.receipt;
-            if (receipt.from.block(), receipt.block_id, &first.body) == (from.block(), target, &body) {
-                return Ok(None);
-            }
-            let message = format!("the request_id {id} belongs to a different message; use a new one");
-            return Err(Error::new(ErrorCode::Conflict, message));
-        }
-        self.ledger.check_room(target, body.len())?;
-        self.state.last_seq += 1;
-        let receipt = Receipt {
-            request_id: id.clone(),
-            state: MessageState::Held,
-            block_id: target,
-            from,
-            sent_ms: now_ms(),
-            reason: None,
-            answer: None,
-        };
-        let (seq, call) = (self.state.last_seq, target.is_none().then(CallKey::random));
-        let header =
-            Header { seq, receipt, priority, tier, own_turn, call, attempted: false, finished: false };
-        let batch =
-            Batch::default().put(HEADERS, &id, &header).put(BODIES, &id, &body).put(UNFINISHED, &id, &id);
-        self.ledger.insert(Letter { header, body }, false);
-        Ok(Some(batch))
-    }
+/// The unfinished messages: all of them, or only those `to` a target, or that `involve` a block.
+#[derive(Clone, Message)]
+#[rtype(result = "Vec<Pending>")]
+pub(crate) struct List {
+    pub to: Option<Target>,
+    pub involve: Option<BlockId>,
 }
 
-/// A message's receipt; with a state, once it has reached that or can go no further.
-#[derive(Clone, Message)]
-#[rtype(result = "Reply")]
-pub struct Track(pub RequestId, pub Option<MessageState>);
+impl Handler<List> for Messaging {
+    type Result = Vec<Pending>;
 
-impl Handler<Track> for Messaging {
-    type Result = Deferred<Reply>;
-
-    fn handle(&mut self, Track(id, wanted): Track, _: &mut Context<Self>) -> Self::Result {
-        let wanted = wanted.unwrap_or(MessageState::Held);
-        if self.ledger.letter(&id).is_none_or(|letter| letter.header.has_reached(wanted)) {
-            return Deferred::now(self.receipt(&id));
-        }
-        let (reply, waiters) = (Deferred::later(), self.waiters.entry(id).or_default());
-        waiters.retain(|(_, waiter)| !waiter.is_abandoned());
-        waiters.push((wanted, reply.clone()));
-        reply
+    fn handle(&mut self, List { to, involve }: List, _: &mut Context<Self>) -> Vec<Pending> {
+        let letters = self.ledger.all(|Letter { header, .. }| {
+            to.is_none_or(|to| to == header.target())
+                && (involve.is_none() || [header.target(), header.sender()].contains(&involve))
+        });
+        let describe = |Letter { header, body, .. }: &Letter| Pending {
+            receipt: self.ledger.receipt(header),
+            to: header.terms.to.clone(),
+            priority: header.terms.priority,
+            tier: header.terms.tier,
+            trust: header.receipt.from.trust(),
+            text: shortened(body, limits::CALL_TEXT_CHARS),
+        };
+        letters.into_iter().map(describe).collect()
     }
 }
 
@@ -229,6 +189,8 @@ impl Handler<Track> for Messaging {
 #[rtype(result = "Vec<Letter>")]
 pub struct Fetch {
     pub block: BlockId,
+    /// The block has taken those up to this one, whether or not it has reported that yet.
+    pub taken: u64,
     pub after: u64,
     pub most: usize,
 }
@@ -236,7 +198,9 @@ pub struct Fetch {
 impl Handler<Fetch> for Messaging {
     type Result = Vec<Letter>;
 
-    fn handle(&mut self, Fetch { block, after, most }: Fetch, _: &mut Context<Self>) -> Vec<Letter> {
+    fn handle(&mut self, Fetch { block, taken, after, most }: Fetch, _: &mut Context<Self>) -> Vec<Letter> {
+        let in_hand = self.ledger.pending(Some(block), 0).take_while(|letter| letter.header.seq <= taken);
+        in_hand.for_each(|letter| _ = letter.ticket.take());
         self.ledger.pending(Some(block), after).take(most).cloned().collect()
     }
 }
@@ -260,22 +224,9 @@ impl Handler<Holding> for Messaging {
 pub struct Report(pub RequestId, pub Progress);
 
 impl Handler<Report> for Messaging {
-    type Result = ResponseActFuture<Self, Result<(), Error>>;
+    type Result = Stored<()>;
 
     fn handle(&mut self, Report(id, progress): Report, _: &mut Context<Self>) -> Self::Result {
-        self.record(id, progress)
-    }
-}
-
-/// A block has closed, so its unfinished messages have failed.
-#[derive(Clone, Message)]
-#[rtype(result = "()")]
-pub struct TargetClosed(pub BlockId);
-
-impl Handler<TargetClosed> for Messaging {
-    type Result = ();
-
-    fn handle(&mut self, TargetClosed(block): TargetClosed, ctx: &mut Context<Self>) {
-        self.fail_all(block, ctx);
+        self.record(&[id], progress)
     }
 }

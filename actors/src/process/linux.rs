@@ -144,8 +144,16 @@ impl Process {
         fs::read_link(self.path("cwd")).ok()
     }
 
+    pub fn open_files(self) -> impl Iterator<Item = PathBuf> {
+        fs::read_dir(self.path("fd"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|fd| fs::read_link(fd.path()).ok())
+    }
+
     /// A variable of the environment that it was started with.
-    fn variable(self, name: &str) -> Option<String> {
+    pub fn variable(self, name: &str) -> Option<String> {
         self.strings("environ")
             .iter()
             .find_map(|pair| Some(pair.strip_prefix(name)?.strip_prefix('=')?.to_owned()))

@@ -7,7 +7,7 @@ use actix::prelude::*;
 use futures_util::future::{join_all, try_join_all};
 use tokio::time::timeout;
 use troupe_protocol::keeper::Reach;
-use troupe_protocol::{BlockId, Closed, Error, StopOutcome, meta};
+use troupe_protocol::{AuditKind, BlockId, Closed, Error, StopOutcome, meta};
 
 use super::tabs::Destination;
 use super::{Phase, Procedure, Registry, Slot};
@@ -15,7 +15,7 @@ use crate::attention::Withdraw;
 use crate::block::terminal::RUNS;
 use crate::block::{BlockHandle, Drain, ENVIRONMENTS, Ending, Halt, RECORDS};
 use crate::checkout::CHECKOUTS;
-use crate::messaging::TargetClosed;
+use crate::messaging::{NUDGES, TargetClosed};
 
 /// How long each step waits for the block's actor. A stuck one cannot keep its block open.
 const ACTOR_PATIENCE: Duration = Duration::from_secs(1);
@@ -112,12 +112,17 @@ impl Registry {
             .remove(RECORDS, id)
             .remove(ENVIRONMENTS, id)
             .remove(RUNS, id)
+            .remove(NUDGES, id)
             .remove(CHECKOUTS, id);
     }
 
     fn forget(&mut self, closed: Closed) {
         if let Some(Slot { block, .. }) = self.state.slots.remove(&closed.blockid) {
             self.state.announce_tracking(block.id, block.record().controller, None);
+            let record = block.record();
+            if record.is_agent() || record.uid().is_some() || record.registration.is_some() {
+                self.state.audit(AuditKind::Unregister, &block, "closed", None);
+            }
             block.mark_closed(closed);
             // If messaging is too busy for this, it finds the block gone at its next start.
             drop(self.state.services.messaging.tell(TargetClosed(block.id)));

@@ -4,6 +4,7 @@
 //! that a crash cuts short is marked there, and is taken up again.
 
 mod close;
+mod identity;
 mod layout;
 mod names;
 mod open;
@@ -21,6 +22,8 @@ use crate::kernel::{Kept, Supervised};
 use crate::runtime::Services;
 use crate::store::{Batch, StoreError};
 pub(crate) use close::{Close, StopAll};
+pub(crate) use identity::{HolderOf, Locate, OpenInbox, Register, Unregister};
+use names::{Fit, Purpose};
 pub(crate) use open::{Open, ResyncBlock};
 pub(crate) use tabs::{ChangeTab, CloseTab, FindTabs};
 pub(crate) use update::Update;
@@ -108,20 +111,17 @@ impl State {
         self.services.store.commit(std::mem::take(&mut self.changes))
     }
 
-    fn resolve(&self, target: &str) -> Result<BlockHandle, Error> {
+    fn resolve(&self, target: &str, purpose: Purpose) -> Result<(Fit, BlockHandle), Error> {
         let candidate = |block: &BlockHandle| {
             let record = block.record();
-            names::could_mean(target, block.id, record.name.as_ref()).then(|| Candidate {
-                blockid: block.id,
-                name: record.name.clone(),
-                state: block.status().state,
-            })
+            let fit = names::fit(target, &record, purpose)?;
+            Some((fit, Candidate { blockid: block.id, name: record.name.clone(), state: block.presence() }))
         };
-        let id = match target.parse() {
-            Ok(id) if self.slots.contains_key(&id) => id,
+        let (fit, id) = match target.parse() {
+            Ok(id) if self.slots.contains_key(&id) => (Fit::Id, id),
             _ => names::choose(target, self.handles().filter_map(candidate).collect())?,
         };
-        Ok(self.slots[&id].block.clone())
+        Ok((fit, self.slots[&id].block.clone()))
     }
 }
 
@@ -184,7 +184,7 @@ impl Handler<Resolve> for Registry {
     type Result = Result<BlockHandle, Error>;
 
     fn handle(&mut self, Resolve(target): Resolve, _: &mut Context<Self>) -> Self::Result {
-        self.state.resolve(&target)
+        self.state.resolve(&target, Purpose::Control).map(|(_, block)| block)
     }
 }
 

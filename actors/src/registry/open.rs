@@ -1,7 +1,9 @@
 //! Opening a block, and resyncing one. Every step here may be done twice.
 
 use actix::prelude::*;
-use troupe_protocol::{BlockId, Controller, Error, ErrorCode, Event, Meta, Name, TermSize, limits, meta};
+use troupe_protocol::{
+    AuditKind, BlockId, Controller, Error, ErrorCode, Event, Meta, Name, TermSize, limits, meta,
+};
 
 use super::close::end_processes;
 use super::update::storable;
@@ -69,7 +71,7 @@ impl State {
         let destination = self.destination(tab.as_deref().unwrap_or_default())?;
 
         let is_taken = |name: &str| {
-            self.handles().any(|block| block.record().name.as_ref().is_some_and(|own| own.is(name)))
+            name.parse().is_ok_and(|name| self.handles().any(|block| block.record().is_called(&name)))
         };
         let name = name.or(spec.name.clone()).or_else(|| match owner {
             Some(agent) => {
@@ -77,12 +79,20 @@ impl State {
             }
             None => names::unused(&spec.agent.as_ref()?.provider_name, is_taken),
         });
-        names::check(name.as_ref())?;
+        names::check(name.as_ref()).and(names::check(spec.uid.as_ref()))?;
+        if opened_by_agent.is_some() {
+            self.check_claims(name.iter().chain(&spec.uid), |other| {
+                other.record().opened_by_agent == opened_by_agent
+            })?;
+        }
         let record = Record {
             id,
             rank: self.last_rank + 1,
             controller: spec.controller,
+            first_name: name.clone(),
             name,
+            registration: None,
+            nonce: 0,
             meta,
             first_size: size,
             secret: new_secret(),
@@ -138,12 +148,15 @@ impl Registry {
             }
         };
         Box::pin(started.into_actor(self).then(move |started, this, _| -> Procedure<BlockHandle> {
-            if started.is_err() {
-                return Box::pin(this.close(id).map(|_, _, _| started));
-            }
+            let Ok(block) = started else { return Box::pin(this.close(id).map(|_, _, _| started)) };
             this.state.enter_phase(id, Phase::Opening, Phase::Open);
-            started.iter().for_each(|block| block.remind_watchdog());
-            Box::pin(fut::ready(started))
+            block.remind_watchdog();
+            // Only a block that has started takes a UID from another.
+            this.state.evict_for(id);
+            if block.record().is_agent() || block.record().uid().is_some() {
+                this.state.audit(AuditKind::Register, &block, "opened", None);
+            }
+            if this.state.changes.is_empty() { Box::pin(fut::ok(block)) } else { this.once_stored(Ok(block)) }
         }))
     }
 
@@ -200,6 +213,10 @@ impl Handler<ResyncBlock> for Registry {
         });
         Box::pin(ready.unwrap_or_else(|error| Box::pin(fut::err(error))).and_then(move |(), this, _| {
             let block = this.state.open_block(id).cloned();
+            if resync.force && block.as_ref().is_ok_and(|block| block.has_agent()) {
+                this.state.edit(id, |record| record.nonce += 1);
+                drop(this.state.commit());
+            }
             async move { block?.resync(resync).await }.into_actor(this)
         }))
     }

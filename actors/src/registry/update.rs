@@ -1,10 +1,11 @@
 //! Changing a block's record: its name, its meta, its tab and its drawer.
 
 use actix::prelude::*;
-use troupe_protocol::{BlockId, Error, ErrorCode, Meta, Name, meta};
+use troupe_protocol::{AuditKind, BlockId, Error, ErrorCode, Meta, Name, meta};
 
 use super::{Procedure, Registry, State, names};
-use crate::block::{CheckMail, Spec};
+use crate::block::Spec;
+use crate::messaging::Reroute;
 
 #[derive(Clone, Message)]
 #[rtype(result = "Result<(), Error>")]
@@ -41,25 +42,32 @@ pub(super) fn storable(mut meta: Meta) -> Meta {
 
 impl State {
     fn update(&mut self, Update { id, name, meta, tab }: Update) -> Result<(), Error> {
-        let mut merged = self.open_block(id)?.record().meta.clone();
+        let before = self.open_block(id)?.record();
+        let mut merged = before.meta.clone();
         merged.extend(meta);
         let (merged, old_drawer) = (storable(merged), self.drawer_of(id));
         let spec = Spec::parse(&merged, &self.services.settings)?;
         self.check_drawer(id, &spec)?;
-        names::check(name.as_ref().or(spec.name.as_ref()))?;
+        names::check(name.as_ref().or(spec.name.as_ref())).and(names::check(spec.uid.as_ref()))?;
         let destination = tab.map(|tab| self.destination(&tab)).transpose()?;
 
         self.edit(id, |record| {
-            (record.name, record.meta) = (name.or(record.name.take()).or(spec.name), merged)
+            (record.name, record.meta) = (name.or(record.name.take()).or(spec.name), merged);
+            record.first_name = before.first_name.clone().or(before.name.clone()).or(record.name.clone());
         });
         if old_drawer != spec.drawer {
             old_drawer.into_iter().for_each(|old| self.edit(old, |record| record.drawer_of = None));
             spec.drawer.into_iter().for_each(|new| self.edit(new, |record| record.drawer_of = Some(id)));
         }
         destination.into_iter().for_each(|destination| self.place(id, destination));
-        let block = self.open_block(id)?;
+        let block = self.open_block(id)?.clone();
+        if block.record().uid() != before.uid() {
+            self.evict_for(id);
+            self.audit(AuditKind::Register, &block, "changed", None);
+            drop(self.services.messaging.tell(Reroute));
+        }
         block.remind_watchdog();
-        block.agent().into_iter().for_each(|agent| drop(agent.tell(CheckMail)));
+        drop(block.check_mail());
         Ok(())
     }
 

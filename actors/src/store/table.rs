@@ -74,6 +74,10 @@ impl Batch {
         self
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn remove<T>(mut self, table: Table<T>, id: impl Display) -> Self {
         self.0.insert(table.key(id), Ok(Vec::new()));
         self

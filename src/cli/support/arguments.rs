@@ -7,7 +7,9 @@ use std::time::Duration;
 use serde_json::Value;
 use troupe_actors::process::environment;
 use troupe_protocol::command::{GetBlock, OpenBlock, SendMessage};
-use troupe_protocol::{Address, BlockId, Error, ErrorCode, Meta, Name, RequestId, TermSize, limits, meta};
+use troupe_protocol::{
+    Address, BlockId, Error, ErrorCode, Meta, Name, Priority, RequestId, TermSize, Tier, limits, meta,
+};
 
 use super::{Client, output};
 use crate::failure::{Doing, Failure};
@@ -78,22 +80,46 @@ impl Opening {
 pub struct Message {
     /// A block's name or id, or an address such as agent:NAME or `attention`
     target: String,
+    #[command(flatten)]
+    content: Content,
+    /// The name to send under, for a script. It is labelled as self-declared
+    #[arg(long, value_name = "NAME")]
+    from: Option<Name>,
+}
+
+impl Message {
+    pub fn read(self, own_turn: bool) -> Result<SendMessage, Failure> {
+        let address = Address::of_target(&self.target).to_string();
+        Ok(SendMessage { address, own_turn: Some(own_turn), source_agent: self.from, ..self.content.read()? })
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Content {
     /// The message; `-` reads it from stdin
     #[arg(allow_hyphen_values = true)]
     text: String,
     /// An id of your own, which makes sending the same message again harmless
     #[arg(long, value_name = "ID")]
     request_id: Option<RequestId>,
+    /// A label: low, normal, high or urgent
+    #[arg(long, value_parser = word::<Priority>)]
+    priority: Option<Priority>,
+    /// A label: info, coord or sensitive
+    #[arg(long, value_parser = word::<Tier>)]
+    tier: Option<Tier>,
 }
 
-impl Message {
-    pub fn read(self, own_turn: bool) -> Result<SendMessage, Failure> {
-        let is_address = self.target.contains(':') || Address::parse(&self.target) == Address::Attention;
+impl Content {
+    /// With no address yet.
+    pub fn read(self) -> Result<SendMessage, Failure> {
+        let (priority, tier, request_id) =
+            (self.priority, self.tier, self.request_id.or_else(|| Some(RequestId::random())));
         Ok(SendMessage {
-            address: if is_address { self.target } else { Address::Block(self.target).to_string() },
             message: text_or_stdin(self.text)?,
-            request_id: self.request_id.or_else(|| Some(RequestId::random())),
-            own_turn: Some(own_turn),
+            request_id,
+            priority,
+            tier,
             ..Default::default()
         })
     }
@@ -120,7 +146,7 @@ pub struct Timeout {
     pub timeout: Option<Duration>,
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     limit.filter(|limit| !limit.is_zero()).ok_or("expected a number of seconds above 0")
 }

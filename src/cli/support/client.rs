@@ -1,6 +1,7 @@
 //! Runs commands on the server: as the block that we are in, or else as the operator.
 
-use std::io::ErrorKind;
+use std::io::{ErrorKind, PipeReader};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use troupe_actors::process::environment;
@@ -22,6 +23,7 @@ pub struct Client {
     place: Place,
     token: String,
     deadline: Option<Instant>,
+    cancel: Option<Arc<PipeReader>>,
 }
 
 #[derive(Clone)]
@@ -53,7 +55,7 @@ impl Client {
                     environment::TOKEN
                 ))
             })?;
-            return Ok(Self { place: Place::Host(host), token, deadline: None });
+            return Ok(Self { place: Place::Host(host), token, deadline: None, cancel: None });
         }
         let home = Home::find()?;
         match connection::to_socket(&home.api_socket()) {
@@ -61,7 +63,7 @@ impl Client {
             Err(error) if is_absent(&error) => return Err(Failure::NotRunning),
             reached => drop(reached.doing(format_args!("reach the server in {}", home.dir.display()))?),
         }
-        Ok(Self { token: home.token()?, place: Place::Home(home), deadline: None })
+        Ok(Self { token: home.token()?, place: Place::Home(home), deadline: None, cancel: None })
     }
 
     pub fn block_url() -> Option<String> {
@@ -78,6 +80,11 @@ impl Client {
         Self { deadline: limit.and_then(|limit| Instant::now().checked_add(limit)), ..self }
     }
 
+    /// Later calls fail with [`Failure::Cancelled`] once the other end of this pipe is closed.
+    pub fn until_closed(self, pipe: PipeReader) -> Self {
+        Self { cancel: Some(Arc::new(pipe)), ..self }
+    }
+
     pub fn run<C: Command>(&self, command: &C) -> Result<C::Output, Failure> {
         let body = serde_json::to_string(command).doing("write the request")?;
         let (method, host, token, length) = (C::METHOD, self.host(), &self.token, body.len());
@@ -85,12 +92,14 @@ impl Client {
             "POST /api/v1/commands/{method} HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {token}\r\n\
              Content-Type: application/json\r\nContent-Length: {length}\r\n\r\n{body}"
         );
-        match connection::exchange(self.stream()?, request.as_bytes(), self.deadline) {
+        match connection::exchange(self.stream()?, request.as_bytes(), self.deadline, self.cancel.as_deref())
+        {
             Ok((200, body)) => {
                 serde_json::from_slice(&body).doing("read the server's reply (is it another version?)")
             }
             Ok((status, body)) => Err(refusal(status, &body)),
             Err(error) if error.kind() == ErrorKind::TimedOut => Err(Failure::TimedOut(String::new())),
+            Err(error) if error.kind() == ErrorKind::ConnectionAborted => Err(Failure::Cancelled),
             Err(error) if error.kind() == ErrorKind::InvalidData => {
                 Err(error).doing("read the server's reply")
             }

@@ -26,21 +26,27 @@ pub(super) fn to_host(host: &str) -> io::Result<Stream> {
     Ok(OwnedFd::from(stream).into())
 }
 
-/// Returns the status and the body. Past the deadline the error is `TimedOut`.
+/// Returns the status and the body. Past the deadline the error is `TimedOut`, and once `cancel` is
+/// closed it is `ConnectionAborted`.
 pub(super) fn exchange(
     mut stream: Stream,
     request: &[u8],
     deadline: Option<Instant>,
+    cancel: Option<&io::PipeReader>,
 ) -> io::Result<(u16, Vec<u8>)> {
     // A server that refuses a request may stop reading it, and its reply says why.
     let sent = stream.write_all(request);
     let (mut response, mut buffer) = (Vec::new(), [0; 64 << 10]);
     loop {
-        if let Some(deadline) = deadline {
-            let left = Timespec::try_from(deadline.saturating_duration_since(Instant::now()))
-                .map_err(io::Error::other)?;
-            if poll(&mut [PollFd::new(&stream, PollFlags::IN)], Some(&left))? == 0 {
+        if deadline.is_some() || cancel.is_some() {
+            let left = deadline
+                .map(|deadline| Timespec::try_from(deadline.saturating_duration_since(Instant::now())));
+            let mut fds = vec![PollFd::new(&stream, PollFlags::IN)];
+            fds.extend(cancel.map(|pipe| PollFd::new(pipe, PollFlags::IN)));
+            if poll(&mut fds, left.transpose().map_err(io::Error::other)?.as_ref())? == 0 {
                 return Err(io::ErrorKind::TimedOut.into());
+            } else if fds.get(1).is_some_and(|pipe| !pipe.revents().is_empty()) {
+                return Err(io::ErrorKind::ConnectionAborted.into());
             }
         }
         match stream.read(&mut buffer)? {

@@ -1,13 +1,15 @@
 //! What the verbs share.
 
 mod arguments;
+mod asking;
 mod client;
 mod connection;
 pub mod output;
 mod selection;
 mod start;
 
-pub use arguments::{Message, Opening, Timeout, terminal_size, text_or_stdin, word};
+pub use arguments::{Content, Message, Opening, Timeout, seconds, terminal_size, text_or_stdin, word};
+pub use asking::put_to_person;
 pub use client::{Client, is_absent};
 pub use connection::Stream;
 pub use selection::{Selection, has_controller, label};

@@ -56,6 +56,10 @@ pub fn table<const N: usize>(
     line(lines.collect::<Vec<_>>().join("\n"))
 }
 
+pub fn or_dash(cell: Option<impl ToString>) -> String {
+    cell.map_or_else(|| "-".to_owned(), |cell| cell.to_string())
+}
+
 /// How long ago, in the largest unit that fits.
 pub fn age(since_ms: u64) -> String {
     match now_ms().saturating_sub(since_ms) / 1_000 {

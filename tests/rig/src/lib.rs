@@ -222,6 +222,17 @@ impl Troupe {
         self.get(&format!("/api/v1/messages/{id}?wait={wait}"))
     }
 
+    /// Waits until a message is held for a reason with these words.
+    #[track_caller]
+    pub fn held_because(&self, id: &str, words: &str) {
+        eventually(|| match self.receipt(id, "held") {
+            receipt if receipt["state"] == "held" && receipt["reason"].as_str().unwrap().contains(words) => {
+                Ok(())
+            }
+            receipt => Err(receipt.to_string()),
+        })
+    }
+
     fn server_file(&self) -> Value {
         let read =
             || serde_json::from_slice::<Value>(&std::fs::read(self.home().join("server.json")).ok()?).ok();
@@ -285,6 +296,16 @@ impl Troupe {
 
 impl Drop for Troupe {
     fn drop(&mut self) {
+        if std::thread::panicking() && self.home().join("keeper.pid").exists() {
+            let said =
+                |args: &[&str]| self.command(args).output().map(|output| output.stdout).unwrap_or_default();
+            let blocks: Vec<Value> = serde_json::from_slice(&said(&["ls", "--json"])).unwrap_or_default();
+            for block in blocks.iter().filter(|block| block["status"]["termsize"].is_object()).take(3) {
+                let shown = ["read", "explain"]
+                    .map(|verb| said(&[verb, block["blockid"].as_str().unwrap_or_default()]));
+                eprintln!("{}", String::from_utf8_lossy(&shown.concat()));
+            }
+        }
         drop(self.command(&["server", "stop"]).output());
         if std::thread::panicking() {
             for block in std::fs::read_dir(self.home().join("blocks")).into_iter().flatten().flatten() {

@@ -48,7 +48,7 @@ impl Agent {
                 Some(change) => call.saying(&change),
                 None => call,
             };
-            let raised = self.state.block.services.attention.insist(Raise(call, Lifetime::Durable));
+            let raised = self.state.block.services.attention.insist(Raise::new(call, Lifetime::Durable));
             let listed = async move {
                 let call = raised.await??;
                 call.listed().await.map(|()| call)

@@ -8,6 +8,7 @@ use super::{Agent, disk_error};
 use crate::block::core::Life;
 use crate::block::{Drain, Ending, Halt, Resync, Stop};
 use crate::kernel::{Deferred, crash};
+use crate::messaging::ProcessEnded;
 use crate::process::Adopted;
 use crate::registry;
 
@@ -42,7 +43,7 @@ impl Agent {
         let has_work =
             (!self.waiting.is_empty() || conversation.owes_prompt()) && conversation.pause().is_none();
         let is_asked = (!self.starting.is_empty() || saved.restart_is_due)
-            && !self.agent_spec().is_some_and(|agent| agent.dialect.is_per_turn());
+            && !self.agent_spec().is_some_and(|agent| agent.is_per_turn());
         (has_work || is_asked) && self.pipes.is_none() && self.state.ending.is_none()
     }
 
@@ -147,6 +148,7 @@ impl Agent {
         (self.journal.saved.life, self.journal.saved.failure) = (life, failure);
         self.journal.saved.restart_is_due &= stopped.is_none();
         self.waiting.clear();
+        drop(self.state.block.services.messaging.tell(ProcessEnded(self.state.block.id)));
     }
 }
 

@@ -10,10 +10,12 @@ use crate::messaging::{Fetch, Holding};
 impl Agent {
     /// Nothing else happens until the answer is here; messaging never waits on a block.
     pub(super) fn fetch_mail(&mut self) -> ResponseActFuture<Self, ()> {
-        let after =
-            self.waiting.back().map_or(self.journal.saved.conversation.taken, |letter| letter.header.seq);
+        self.waiting.retain(|letter| !letter.ticket.is_void());
+        let taken = self.journal.saved.conversation.taken;
+        let after = self.waiting.back().map_or(taken, |letter| letter.header.seq);
         let block = &self.state.block;
-        let fetched = block.services.messaging.insist(Fetch { block: block.id, after, most: usize::MAX });
+        let fetched =
+            block.services.messaging.insist(Fetch { block: block.id, taken, after, most: usize::MAX });
         Box::pin(fetched.into_actor(self).map(|letters, this, ctx| {
             let letters = letters.unwrap_or_default();
             if !letters.is_empty() {
@@ -36,7 +38,7 @@ impl Agent {
             );
         }
         loop {
-            let own_turn = self.waiting.front().map(|letter| letter.header.own_turn);
+            let own_turn = self.waiting.front().map(|letter| letter.header.terms.own_turn);
             let is_owed = self.journal.saved.conversation.owes_prompt();
             let own_turn = if is_owed { true } else { own_turn? };
             if self.state.ending.is_some() {
@@ -47,7 +49,8 @@ impl Agent {
                 return Some(reason);
             }
             match self.waiting.pop_front_if(|_| !is_owed) {
-                Some(letter) => self.conversation().deliver(&letter),
+                Some(letter) if self.state.block.claim(&letter) => self.conversation().deliver(&letter),
+                Some(_) => {}
                 None => self.conversation().deliver_owed(),
             }
             self.state.block.touch();
@@ -56,7 +59,9 @@ impl Agent {
 
     pub(super) fn refuse_waiting(&mut self, most: usize, status: TurnStatus, reason: &str) {
         for letter in self.waiting.drain(..most.min(self.waiting.len())).collect::<Vec<_>>() {
-            self.conversation().refuse(&letter, status, reason);
+            if self.state.block.claim(&letter) {
+                self.conversation().refuse(&letter, status, reason);
+            }
         }
     }
 

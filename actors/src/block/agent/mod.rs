@@ -20,11 +20,11 @@ use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use actix::prelude::*;
-use troupe_protocol::{BlockState, CallKey, Error, ErrorCode, Event, TranscriptPage};
+use troupe_protocol::{BlockState, CallKey, Error, ErrorCode, Event, Evidence, TranscriptPage};
 
 use super::core::Life;
 use super::facts::Facts;
-use super::{BlockCore, BlockHandle, Ending, Record, Spec};
+use super::{BlockCore, BlockHandle, Ending, Explain, Record, Spec};
 use crate::kernel::{Deferred, Kept, Supervised, crash};
 use crate::messaging::Letter;
 use crate::now_ms;
@@ -130,7 +130,7 @@ impl Agent {
 
     fn show_status(&self) {
         let (saved, conversation) = (&self.journal.saved, &self.journal.saved.conversation);
-        let is_per_turn = self.agent_spec().is_some_and(|agent| agent.dialect.is_per_turn());
+        let is_per_turn = self.agent_spec().is_some_and(|agent| agent.is_per_turn());
         let (state, reason) = match (conversation.state(!self.waiting.is_empty()), saved.life) {
             _ if self.pipes.is_none() && self.state.ending == Some(Ending::Close) => {
                 (BlockState::Exited, None)
@@ -211,5 +211,16 @@ impl Handler<ReadPage> for Agent {
 
     fn handle(&mut self, ReadPage { before, count }: ReadPage, _: &mut Context<Self>) -> Self::Result {
         self.journal.page(before, count).map_err(disk_error)
+    }
+}
+
+impl Handler<Explain> for Agent {
+    type Result = Vec<Evidence>;
+
+    fn handle(&mut self, _: Explain, _: &mut Context<Self>) -> Vec<Evidence> {
+        let process =
+            self.journal.saved.life.running().map_or("none".to_owned(), |child| format!("pid {}", child.pid));
+        let turn = if self.conversation().is_busy() { "a turn is running" } else { "no turn is running" };
+        vec![Evidence::new("protocol", turn, true), Evidence::new("process", process, false)]
     }
 }

@@ -13,6 +13,7 @@ use troupe_protocol::TurnStatus;
 use super::driver::Dialect;
 use super::journal::LINE_BYTES;
 use super::{Agent, disk_error};
+use crate::block::spec::Interface;
 use crate::kernel::{crash, drive, yield_turn};
 use crate::process::watch;
 
@@ -53,7 +54,8 @@ impl Agent {
         self.pipes = None;
         self.consume_output();
         let rest = self.journal.end_of_output().unwrap_or_else(|error| crash(disk_error(error)));
-        let is_plain = self.agent_spec().is_some_and(|agent| agent.dialect == Dialect::Plain);
+        let is_plain =
+            self.agent_spec().is_some_and(|agent| agent.interface == Interface::Protocol(Dialect::Plain));
         if !rest.is_empty() && (is_plain || serde_json::from_slice::<IgnoredAny>(&rest).is_ok()) {
             self.conversation().read(&rest);
         }

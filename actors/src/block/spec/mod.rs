@@ -11,11 +11,12 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use troupe_protocol::text::is_web_address;
 use troupe_protocol::{BlockId, Controller, Error, ErrorCode, Meta, Name, Policy, limits, meta};
 
 use super::shell::InitScripts;
 use crate::{Settings, TimeLimits};
-pub(crate) use agent::AgentSpec;
+pub(crate) use agent::{AgentSpec, Interface};
 
 /// Variables of a block's own `cmd:env` that name it, in order.
 const NAMING_VARIABLES: [&str; 2] = ["AGENTMUX_AGENT_ID", "WAVEMUX_AGENT_ID"];
@@ -64,6 +65,9 @@ pub(crate) struct Spec {
     pub limits: TimeLimits,
     pub policy: Policy,
     pub drawer: Option<BlockId>,
+    pub uid: Option<Name>,
+    pub takes_agent_messages: bool,
+    pub takes_nudges: bool,
     pub agent: Option<AgentSpec>,
     /// Of its budget. Only its actor knows this, and sets it for a start.
     pub dollars_left: Option<f64>,
@@ -100,7 +104,7 @@ impl Spec {
         let agent = AgentSpec::parse(keys, controller, settings)?;
         let controller = controller.or(agent.as_ref().map(|agent| agent.provider.controller));
         let (url, env) = (keys.url()?, keys.environment()?);
-        if controller.is_none() && url.is_none() {
+        if controller.is_none() && url.is_none() && keys.value(meta::AGENT_INBOX)? != Some(true) {
             return Err(SpecError::Empty);
         }
         let name =
@@ -147,6 +151,9 @@ impl Spec {
             },
             policy: keys.value(meta::AGENT_PERMISSIONS)?.unwrap_or_default(),
             drawer: keys.value(meta::DRAWER)?,
+            uid: keys.value(meta::AGENT_UID)?,
+            takes_agent_messages: keys.value(meta::TAKES_AGENT_MESSAGES)?.unwrap_or(false),
+            takes_nudges: keys.value(meta::AGENT_AUTO_CONTINUE)?.unwrap_or(false),
             agent,
             dollars_left: None,
         })
@@ -169,6 +176,9 @@ impl fmt::Display for Spec {
             write!(f, "\nshell: {} {:?}", self.shell.as_deref().unwrap_or("yours"), self.shell_options)?;
         }
         self.agent.iter().try_for_each(|agent| agent.fmt(f))?;
+        if self.policy == Policy::Allow {
+            f.write_str("\nwith every request for permission allowed")?;
+        }
         self.env.keys().try_for_each(|name| write!(f, "\nwith its own {name}"))?;
         self.init.all().try_for_each(|script| write!(f, "\nfirst: {script}"))
     }
@@ -196,14 +206,11 @@ impl Keys<'_> {
         self.value(key)?.map(parse).transpose()
     }
 
-    /// Any other scheme could run script in the page that shows it.
     fn url(self) -> Result<Option<String>, SpecError> {
-        let is_web = |url: &String| {
-            let (scheme, rest) = url.split_once("://").unwrap_or_default();
-            ["http", "https"].contains(&&*scheme.to_ascii_lowercase()) && !rest.is_empty()
-        };
         match self.text(meta::URL)? {
-            Some(url) if !is_web(&url) => Err(invalid(meta::URL, "it must begin with http:// or https://")),
+            Some(url) if !is_web_address(&url) => {
+                Err(invalid(meta::URL, "it must begin with http:// or https://"))
+            }
             url => Ok(url),
         }
     }

@@ -27,8 +27,11 @@ pub(super) enum Foreground {
     /// A shell that runs a script or a builtin.
     Shell,
     Relay,
-    /// A known agent CLI, in its own interface.
-    Agent,
+    /// A known agent CLI. It is in its own interface if it has taken the keyboard for itself.
+    Agent {
+        process: Process,
+        is_raw: bool,
+    },
     Program(Program),
 }
 
@@ -51,6 +54,9 @@ impl Foreground {
         let line_mode = modes.local_modes.contains(LocalModes::ICANON);
         let echoes = modes.local_modes.contains(LocalModes::ECHO);
         let leader = Process(group.as_raw_nonzero().get().unsigned_abs());
+        if leader.runs_any_of(agents) {
+            return Self::Agent { process: leader, is_raw: !line_mode };
+        }
         let family = leader.family();
         let name = leader.program().unwrap_or_default();
         let is_plain = PLAIN_SHELLS.contains(&&*name);
@@ -66,8 +72,8 @@ impl Foreground {
             } else {
                 Self::Shell
             }
-        } else if family.iter().any(|process| process.runs_any_of(agents)) {
-            Self::Agent
+        } else if let Some(&process) = family.iter().find(|process| process.runs_any_of(agents)) {
+            Self::Agent { process, is_raw: !line_mode }
         } else if is_shell(&name) {
             Self::Shell
         } else if RELAYS.contains(&&*name) || (name == "troupe" && !line_mode) {
@@ -82,11 +88,23 @@ impl Foreground {
         }
     }
 
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Prompt { .. } => "a shell is at its prompt",
+            Self::Shell => "a shell is running a command or a script",
+            Self::Relay => "a program such as ssh or tmux hides what runs",
+            Self::Agent { .. } => {
+                "an agent's CLI is running, and shows no interface that troupe has rules for"
+            }
+            Self::Program(_) => "a program is running",
+        }
+    }
+
     pub fn state(self) -> BlockState {
         match self {
             Self::Prompt { .. } => BlockState::Idle,
             Self::Shell | Self::Program(_) => BlockState::Working,
-            Self::Relay | Self::Agent => BlockState::Unknown,
+            Self::Relay | Self::Agent { .. } => BlockState::Unknown,
         }
     }
 }

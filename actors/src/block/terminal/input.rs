@@ -100,7 +100,14 @@ impl Handler<Interrupt> for Terminal {
     type Result = Result<(), Error>;
 
     fn handle(&mut self, Interrupt(by): Interrupt, ctx: &mut Context<Self>) -> Self::Result {
-        self.take(Input { by, bytes: Bytes::from_static(&[CTRL_C]), ..Input::default() }, ctx)
+        self.observe(ctx);
+        // Ctrl-C would clear an agent's draft, and a second one would end it.
+        let keys = match (self.tui_profile(), &self.tui.finding) {
+            (_, Some(agent)) if !agent.turn_active && self.tui.errand().is_none() => return Ok(()),
+            (Some(profile), _) => profile.interrupt.clone().into(),
+            _ => Bytes::from_static(&[CTRL_C]),
+        };
+        self.take(Input { by, bytes: keys, ..Input::default() }, ctx)
     }
 }
 
@@ -148,8 +155,11 @@ impl Terminal {
         }
         size.map_or(Ok(()), |size| self.resize(size, ctx))?;
         if !bytes.is_empty() {
-            self.type_bytes(&bytes, ctx)?;
-            self.note_typing(&bytes);
+            self.check_room(bytes.len())?;
+            self.state.deferred_keys.extend_from_slice(&bytes);
+            if !self.tui.needs_keyboard() {
+                self.release_keys(ctx);
+            }
         }
         if let (Some(signal), Some(pty)) = (signal, &self.pty) {
             let sent = rustix::termios::tcgetpgrp(pty)
@@ -161,10 +171,26 @@ impl Terminal {
         Ok(())
     }
 
-    fn note_typing(&mut self, bytes: &[u8]) {
+    pub(super) fn release_keys(&mut self, ctx: &mut Context<Self>) {
+        let keys = std::mem::take(&mut self.state.deferred_keys);
+        if !keys.is_empty() {
+            drop(self.type_bytes(&keys, ctx));
+            self.note_typing(&keys, ctx);
+        }
+    }
+
+    fn note_typing(&mut self, bytes: &[u8], ctx: &mut Context<Self>) {
         self.state.block.touch();
         // An escape sequence is a key or a report of the mouse or focus, and starts no draft.
-        if !bytes.starts_with(b"\x1b") || bytes.starts_with(b"\x1b[200~") {
+        let is_text = !bytes.starts_with(b"\x1b") || bytes.starts_with(b"\x1b[200~");
+        if self.tui.finding.is_some() {
+            self.tui.note_keys(bytes, is_text);
+            if bytes.contains(&b'\r') && self.shown == BlockState::Idle {
+                self.show_status(BlockState::Working);
+            }
+            return self.look_soon(ctx);
+        }
+        if is_text {
             // A shell's prompt takes no messages, and its Enter ends whatever was typed there.
             self.set_draft(
                 self.shown != BlockState::Idle
@@ -181,7 +207,7 @@ impl Terminal {
         }
     }
 
-    fn set_draft(&mut self, has_draft: bool) {
+    pub(super) fn set_draft(&mut self, has_draft: bool) {
         if std::mem::replace(&mut self.state.has_draft, has_draft) != has_draft {
             let file = self.state.block.dir().join(DRAFT_FILE);
             drop(if has_draft { std::fs::write(file, "") } else { std::fs::remove_file(file) });
@@ -204,6 +230,7 @@ impl Terminal {
     /// What was meant for a program that has ended does not go to the next one.
     pub(super) fn forget_input(&mut self) {
         self.state.input.clear();
+        self.state.deferred_keys.clear();
         self.set_draft(false);
         (self.state.lease, self.is_awaiting_echo) = (Lease::default(), false);
         self.state.block.update_status(|status| status.agent_lock_until_ms = None);
@@ -231,14 +258,19 @@ impl Terminal {
         }
     }
 
-    pub(super) fn type_bytes(&mut self, bytes: &[u8], ctx: &mut Context<Self>) -> Result<(), Error> {
-        if self.state.input.len() + bytes.len() > limits::TERMINAL_INPUT_BYTES {
+    fn check_room(&self, bytes: usize) -> Result<(), Error> {
+        if self.state.input.len() + self.state.deferred_keys.len() + bytes > limits::TERMINAL_INPUT_BYTES {
             let message = format!(
                 "the program is not reading its input, and at most {} MiB may wait; nothing was typed",
                 limits::TERMINAL_INPUT_BYTES >> 20
             );
             return Err(Error::new(ErrorCode::Busy, message));
         }
+        Ok(())
+    }
+
+    pub(super) fn type_bytes(&mut self, bytes: &[u8], ctx: &mut Context<Self>) -> Result<(), Error> {
+        self.check_room(bytes.len())?;
         self.state.input.extend(bytes);
         self.write_input(ctx);
         Ok(())

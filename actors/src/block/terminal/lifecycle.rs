@@ -54,6 +54,9 @@ impl Terminal {
     /// The process went with the keeper. A shell starts again where it was; a command is not run unasked.
     fn come_back(&mut self, had_started: bool, ctx: &mut Context<Self>) {
         self.run().is_replacing = false;
+        if had_started {
+            self.state.block.drop_what_it_asked(None);
+        }
         let spec = self.state.block.spec().ok();
         if !had_started && spec.as_ref().is_some_and(|spec| !spec.start.unasked) {
             return;
@@ -65,12 +68,14 @@ impl Terminal {
             let cwd = self.run().cwd.clone();
             return self.start(cwd, ctx);
         }
-        self.reason.get_or_insert_with(|| "troupe was stopped while it ran".to_owned());
+        if self.state.block.record().tui().is_none() {
+            self.reason.get_or_insert_with(|| "troupe was stopped while it ran".to_owned());
+        }
         self.run().life = Life::Lost;
     }
 
     /// Answers those in `starting`. No mail is handled meanwhile.
-    fn start(&mut self, cwd: Option<PathBuf>, ctx: &mut Context<Self>) {
+    pub(super) fn start(&mut self, cwd: Option<PathBuf>, ctx: &mut Context<Self>) {
         let block = self.state.block.clone();
         (self.run().is_replacing, self.run().end_reason) = (false, None);
         self.forget_input();
@@ -97,6 +102,7 @@ impl Terminal {
             this.show_status(BlockState::Working);
             this.serve_viewers();
             this.settle(ctx);
+            this.look_soon(ctx);
             askers.into_iter().for_each(|asker| asker.send(outcome.clone()));
         }));
     }
@@ -116,7 +122,14 @@ impl Terminal {
         self.drain_output(ctx);
         self.pty = None;
         self.forget_input();
-        if self.state.ending == Some(Ending::Stop) {
+        self.state.block.drop_what_it_asked(Some(child));
+        if self.state.ending.is_none() && !self.run().is_replacing && self.missed_its_conversation() {
+            self.run().life = Life::Exited(child, exit);
+            self.note("the earlier conversation was not found, so a new one begins", ctx);
+            return ctx.wait(
+                self.remember_session(None).into_actor(self).map(|_, this, ctx| this.start(None, ctx)),
+            );
+        } else if self.state.ending == Some(Ending::Stop) {
             // Not recorded, so the next start treats it as it does a reboot.
             self.run().life = Life::Lost;
         } else {

@@ -1,17 +1,21 @@
 //! Messages to a terminal. One is typed only into a program that is there to read it: never at a
-//! shell's prompt, into a draft, or where a shell would get what is left over.
+//! shell's prompt, into a draft, or where a shell would get what is left over. For an
+//! agent's own interface, [`super::tui`] says when, and sees it through.
 
 use std::time::{Duration, Instant};
 
 use actix::prelude::*;
-use troupe_protocol::text::printable;
+use troupe_protocol::text::sanitised;
+use troupe_protocol::{BlockState, MessageState, RequestId};
 
-use super::Terminal;
 use super::foreground::{Foreground, Program};
+use super::{RESTARTED, Terminal};
 use crate::block::CheckMail;
+use crate::block::core::Life;
 use crate::kernel::crash;
 use crate::messaging::envelope::render;
 use crate::messaging::{Fetch, Holding, Letter, Progress, Report};
+use crate::now_ms;
 
 /// A program can begin to read without printing anything, so a held message looks again this often.
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
@@ -26,6 +30,16 @@ pub(super) struct Postman {
     /// A report is on its way to the disk.
     is_reporting: bool,
     is_waiting: bool,
+    /// What messaging was last told.
+    hold: Option<&'static str>,
+    /// The message for which the agent was last started.
+    started_for: Option<RequestId>,
+}
+
+impl Postman {
+    pub fn has_mail(&self) -> bool {
+        self.next.is_some() || self.is_reporting
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -43,7 +57,9 @@ fn judge(foreground: Option<Foreground>, has_draft: bool, takes_pastes: bool, te
             return Verdict::Hold("a shell is in its foreground");
         }
         Some(Foreground::Relay) => return Verdict::Hold("its foreground program may be showing a shell"),
-        Some(Foreground::Agent) => return Verdict::Hold("an agent's own interface is in its foreground"),
+        Some(Foreground::Agent { .. }) => {
+            return Verdict::Hold("the agent in its foreground shows no interface that troupe knows");
+        }
         Some(Foreground::Program(program)) => program,
     };
     if has_draft {
@@ -73,88 +89,158 @@ impl Terminal {
 
     fn fetch(&mut self) -> ResponseActFuture<Self, ()> {
         let block = &self.state.block;
-        let fetched = block.services.messaging.insist(Fetch { block: block.id, after: 0, most: 1 });
+        let fetched = block.services.messaging.insist(Fetch { block: block.id, taken: 0, after: 0, most: 1 });
         Box::pin(fetched.into_actor(self).map(|letters, this, ctx| {
             if !this.postman.is_reporting {
-                this.postman.next = letters.unwrap_or_default().pop();
-                this.deliver_mail(ctx);
+                // Messaging may have restarted, and forgotten why they are held.
+                (this.postman.next, this.postman.hold) = (letters.unwrap_or_default().pop(), None);
+                if this.tui.finding.is_some() { this.observe(ctx) } else { this.deliver_mail(ctx) }
             }
         }))
     }
 
     /// Records that the message is about to be typed, looks again, types it, and records that.
     pub(super) fn deliver_mail(&mut self, ctx: &mut Context<Self>) {
-        let Some((letter, _)) = self.next_to_type(ctx) else { return };
-        self.report(letter, Progress::Typing, ctx, |this, ctx| {
-            let Some((letter, text)) = this.next_to_type(ctx) else { return };
-            let is_paste = this.pane.bracketed_paste().unwrap_or(false);
-            let keys = if is_paste { format!("\x1b[200~{text}\x1b[201~\r") } else { format!("{text}\r") };
-            let typed = this.type_bytes(keys.as_bytes(), ctx);
-            this.finish(
-                letter,
-                typed.map_or_else(|error| Progress::Failed(error.message), |()| Progress::Typed),
-                ctx,
-            );
-        });
+        if self.postman.is_reporting {
+            return;
+        } else if let Some((id, ending)) = self.tui.errand().map(|(id, ending)| (id.clone(), ending.cloned()))
+        {
+            self.postman
+                .next
+                .iter()
+                .filter(|letter| *letter.id() == id)
+                .for_each(|letter| _ = letter.ticket.take());
+            self.tell_hold(Some("the agent is busy with a message"));
+            return ending.into_iter().for_each(|progress| self.finish(id.clone(), progress, ctx));
+        }
+        let Some(letter) = self.postman.next.clone().filter(|_| self.state.ending.is_none()) else { return };
+        let verdict = self.verdict_on(&letter);
+        if !matches!(verdict, Verdict::Hold(_)) && !self.state.block.claim(&letter) {
+            // Messaging says when there is another.
+            return self.postman.next = None;
+        }
+        match verdict {
+            Verdict::Type => self.report(letter.id().clone(), Progress::Typing, ctx, |this, ctx| {
+                this.type_message(letter, ctx)
+            }),
+            Verdict::Fail(reason) => {
+                self.finish(letter.id().clone(), Progress::Undeliverable(reason.to_owned()), ctx)
+            }
+            Verdict::Hold(reason) => self.hold(&letter, reason, ctx),
+        }
     }
 
-    /// The next message and its text, if it may be typed now. Otherwise it is held or failed.
-    fn next_to_type(&mut self, ctx: &mut Context<Self>) -> Option<(Letter, String)> {
-        let letter = self
-            .postman
-            .next
-            .clone()
-            .filter(|_| !self.postman.is_reporting && self.state.ending.is_none())?;
-        let text = printable(&render(&letter, letter.header.attempted));
+    fn type_message(&mut self, letter: Letter, ctx: &mut Context<Self>) {
+        self.postman.is_reporting = true;
+        self.observe(ctx);
+        self.postman.is_reporting = false;
+        let (id, text) = (letter.id().clone(), text_of(&letter));
+        if self.state.ending.is_some() || self.verdict_on(&letter) != Verdict::Type {
+            return self.finish(id, Progress::Untyped, ctx);
+        } else if self.tui.finding.is_some() {
+            return self.paste(id, &text, ctx);
+        }
+        let is_paste = self.pane.bracketed_paste().unwrap_or(false);
+        let keys = if is_paste { format!("\x1b[200~{text}\x1b[201~\r") } else { format!("{text}\r") };
+        let typed = self.type_bytes(keys.as_bytes(), ctx);
+        self.finish(
+            id,
+            typed.map_or_else(|error| Progress::Undeliverable(error.message), |()| Progress::Typed),
+            ctx,
+        );
+    }
+
+    fn verdict_on(&mut self, letter: &Letter) -> Verdict {
+        let (block, terms, receipt) =
+            (self.state.block.clone(), &letter.header.terms, &letter.header.receipt);
+        if receipt.state == MessageState::Accepted {
+            return Verdict::Fail("troupe was stopped during this turn");
+        } else if let Some(agent) = &self.tui.finding {
+            return agent.hold.map_or(Verdict::Type, Verdict::Hold);
+        } else if block.record().tui().is_some() {
+            let was_tried = self.pty.is_none() && self.postman.started_for.as_ref() == Some(letter.id());
+            return match was_tried {
+                true => Verdict::Fail("the agent exited before it was ready; `troupe read` shows why"),
+                false => Verdict::Hold("the agent is starting"),
+            };
+        } else if terms.for_agent {
+            return Verdict::Hold("it is for an agent, and none is in the terminal's foreground");
+        } else if terms.by_agent && !block.hears_from(receipt.from.block()) {
+            return Verdict::Hold("the terminal no longer takes messages from agents");
+        } else if self.state.lease.agent_holds_for(Instant::now()).is_some() {
+            return Verdict::Hold("an agent is typing there");
+        }
         let foreground = self.foreground();
         let is_raw = matches!(foreground, Some(Foreground::Program(Program { line_mode: false, .. })));
         let takes_pastes = is_raw
             && self.pane.bracketed_paste().unwrap_or(false)
             && !self.pane.is_alternate().unwrap_or(true);
-        let is_leased = self.state.lease.agent_holds_for(Instant::now()).is_some();
-        match if is_leased {
-            Verdict::Hold("an agent is typing there")
-        } else {
-            judge(foreground, self.state.has_draft, takes_pastes, &text)
-        } {
-            Verdict::Type => return Some((letter, text)),
-            Verdict::Fail(reason) => self.finish(letter, Progress::Failed(reason.to_owned()), ctx),
-            Verdict::Hold(reason) => {
-                let block = &self.state.block;
-                drop(block.services.messaging.tell(Holding(block.id, Some(reason.to_owned()))));
-                if foreground.is_some() && !std::mem::replace(&mut self.postman.is_waiting, true) {
-                    ctx.run_later(LOOK_AGAIN, |this, ctx| {
-                        this.postman.is_waiting = false;
-                        this.deliver_mail(ctx);
-                    });
-                }
-            }
-        }
-        None
+        judge(foreground, self.state.has_draft, takes_pastes, &text_of(letter))
     }
 
-    fn finish(&mut self, letter: Letter, progress: Progress, ctx: &mut Context<Self>) {
-        self.postman.next = None;
-        self.report(letter, progress, ctx, Self::fetch_mail);
+    fn hold(&mut self, letter: &Letter, reason: &'static str, ctx: &mut Context<Self>) {
+        self.tell_hold(Some(reason));
+        if self.pty.is_none()
+            && self.state.block.record().tui().is_some()
+            && !self.state.is_new
+            && self.starting.is_empty()
+        {
+            self.postman.started_for = Some(letter.id().clone());
+            if self.life() != Life::NotStarted {
+                self.note(RESTARTED, ctx);
+            }
+            self.state.block.update_status(|status| status.state = BlockState::Starting);
+            self.start(None, ctx);
+        } else if self.pty.is_some()
+            && self.tui.finding.is_none()
+            && !letter.header.terms.for_agent
+            && !std::mem::replace(&mut self.postman.is_waiting, true)
+        {
+            ctx.run_later(LOOK_AGAIN, |this, ctx| {
+                this.postman.is_waiting = false;
+                this.deliver_mail(ctx);
+            });
+        }
+    }
+
+    fn tell_hold(&mut self, hold: Option<&'static str>) {
+        if std::mem::replace(&mut self.postman.hold, hold) != hold {
+            let block = &self.state.block;
+            drop(block.services.messaging.tell(Holding(block.id, hold.map(str::to_owned))));
+        }
+    }
+
+    fn finish(&mut self, id: RequestId, progress: Progress, ctx: &mut Context<Self>) {
+        let ticket =
+            self.postman.next.take().map(|letter| letter.ticket).filter(|_| progress == Progress::Untyped);
+        self.report(id, progress, ctx, |this, ctx| {
+            ticket.into_iter().for_each(|ticket| ticket.give_back());
+            this.forget_errand();
+            this.fetch_mail(ctx);
+        });
     }
 
     fn report(
         &mut self,
-        letter: Letter,
+        id: RequestId,
         progress: Progress,
         ctx: &mut Context<Self>,
-        then: fn(&mut Self, &mut Context<Self>),
+        then: impl FnOnce(&mut Self, &mut Context<Self>) + 'static,
     ) {
         self.postman.is_reporting = true;
-        let block = &self.state.block;
-        drop(block.services.messaging.tell(Holding(block.id, None)));
-        let reported = block.services.messaging.insist(Report(letter.id().clone(), progress));
+        self.tell_hold(None);
+        let reported = self.state.block.services.messaging.insist(Report(id, progress));
         ctx.spawn(reported.into_actor(self).map(move |reported, this, ctx| {
             reported.unwrap_or_else(|error| Err(error.into())).unwrap_or_else(|error| crash(error));
             this.postman.is_reporting = false;
             then(this, ctx);
         }));
     }
+}
+
+/// Not even the person's words may end their own paste.
+fn text_of(letter: &Letter) -> String {
+    sanitised(&render(letter, letter.header.attempted, now_ms()))
 }
 
 impl Handler<CheckMail> for Terminal {

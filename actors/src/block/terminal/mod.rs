@@ -11,6 +11,7 @@ mod mail;
 mod order;
 mod output;
 pub mod pane;
+pub(crate) mod tui;
 mod viewers;
 
 use std::collections::VecDeque;
@@ -23,11 +24,12 @@ use std::time::{Duration, Instant};
 use actix::prelude::*;
 use serde::{Deserialize, Serialize};
 use tokio::io::unix::AsyncFd;
-use troupe_protocol::{BlockState, Error, ErrorCode};
+use troupe_protocol::{BlockState, Error, ErrorCode, Evidence};
 
 use super::core::Life;
-use super::{BlockCore, Ending};
+use super::{BlockCore, Ending, Explain};
 use crate::kernel::{Deferred, Kept, Supervised};
+use crate::now_ms;
 use crate::process::{Process, give_back_memory};
 use crate::store::{Batch, Table};
 pub(crate) use foreground::reach_of_root;
@@ -36,12 +38,16 @@ pub(crate) use input::{Input, Release, parse_signal};
 pub(crate) use lease::Typist;
 pub(crate) use lifecycle::RESTARTED;
 use pane::Pane;
+pub(crate) use tui::Hooked;
 pub(crate) use viewers::{AwaitChange, Cursor, Follow, Item, Place, ReadSince, ReadText};
 
 pub(crate) const RUNS: Table<Run> = Table::new("terminal-run");
 
 /// How long after output the foreground is looked at: a shell has started its command by then.
 const SETTLE: Duration = Duration::from_millis(25);
+
+/// How often an agent is looked at while it works, unless it reports something.
+const AT_WORK: Duration = Duration::from_millis(250);
 
 /// Looks without output grow twice as far apart each time, up to this.
 const LAST_LOOK: Duration = Duration::from_secs(30);
@@ -73,6 +79,8 @@ pub(crate) struct State {
     run: Option<Run>,
     /// Accepted, and not yet taken by the program.
     input: VecDeque<u8>,
+    /// What the person typed while a message was being submitted to an agent. It follows that.
+    deferred_keys: Vec<u8>,
     /// Someone has typed since the last Enter. A file says so to the next server.
     has_draft: bool,
     lease: lease::Lease,
@@ -89,6 +97,7 @@ impl State {
             ending: None,
             run: None,
             input: VecDeque::new(),
+            deferred_keys: Vec::new(),
             has_draft: false,
             lease: lease::Lease::default(),
 
@@ -107,11 +116,12 @@ pub(crate) struct Terminal {
     order: order::Order<(Input, input::Reply)>,
     lease_timer: Option<SpawnHandle>,
     postman: mail::Postman,
+    tui: tui::Tui,
     /// Those who asked for a new process.
     starting: Vec<Deferred<Result<(), Error>>>,
     draining: Vec<Deferred<()>>,
     is_writing: bool,
-    next_look: Option<SpawnHandle>,
+    next_look: Option<(Instant, SpawnHandle)>,
     /// The wait before that look.
     pause: Duration,
     was_at_prompt: bool,
@@ -150,16 +160,25 @@ impl Terminal {
     fn show_status(&mut self, running: BlockState) {
         self.shown = running;
         let life = self.life();
+        let (agent, is_tui) = (self.tui.finding.as_ref(), self.state.block.record().tui().is_some());
         self.state.block.update_status(|status| {
             life.show(status);
-            status.reason.clone_from(&self.reason);
+            status.reason = self.reason.clone().or_else(|| agent?.reason.clone());
+            status.tui = agent.map(|agent| agent.provider.clone());
+            status.turn_active = agent.is_some_and(|agent| agent.turn_active);
             status.termsize = Some(self.pane.size());
             status.state = match life {
                 Life::NotStarted if self.state.block.spec().is_ok_and(|spec| !spec.start.unasked) => {
                     BlockState::Asleep
                 }
                 Life::NotStarted => BlockState::Starting,
+                Life::Running(_) if is_tui && agent.is_none() => BlockState::Starting,
                 Life::Running(_) => running,
+                Life::Lost
+                    if is_tui && self.state.run.as_ref().is_some_and(|run| run.end_reason.is_none()) =>
+                {
+                    BlockState::Asleep
+                }
                 Life::Exited(..) | Life::Lost => BlockState::Exited,
             };
         });
@@ -168,6 +187,14 @@ impl Terminal {
     /// Works out the state from what is in the foreground.
     fn observe(&mut self, ctx: &mut Context<Self>) {
         let foreground = self.foreground();
+        self.observe_tui(foreground, ctx);
+        if let Some(agent) = self.tui.finding.clone() {
+            self.set_draft(false);
+            self.show_status(agent.state);
+            self.deliver_mail(ctx);
+            let next = agent.next_look_ms.map(|at_ms| Duration::from_millis(at_ms.saturating_sub(now_ms())));
+            return next.into_iter().for_each(|pause| self.look_within(pause, ctx));
+        }
         // A shell with a typed command in hand passes through its prompt, so one look is not enough.
         let was_at_prompt = std::mem::replace(
             &mut self.was_at_prompt,
@@ -182,7 +209,8 @@ impl Terminal {
         self.remember_cwd();
         self.deliver_mail(ctx);
         // A command can end, and a prompt begin, with no output. So a busy shell gets a few more looks.
-        self.pause = if self.was_at_prompt && !was_at_prompt { SETTLE } else { self.pause * 2 };
+        self.pause =
+            if self.was_at_prompt && !was_at_prompt { SETTLE } else { LAST_LOOK.min(self.pause * 2) };
         let has_shell = self.life().running().is_some_and(|child| is_interactive_shell(Process(child.pid)));
         if state != BlockState::Idle && (has_shell || self.was_at_prompt) && self.pause < LAST_LOOK {
             self.look_after(self.pause, ctx);
@@ -192,9 +220,24 @@ impl Terminal {
     /// Observes soon after output. No timer runs in a terminal where nothing happens.
     fn settle(&mut self, ctx: &mut Context<Self>) {
         // The echo of an Enter starts the wait afresh, as the shell is still at its prompt then.
-        if std::mem::take(&mut self.is_awaiting_echo) || self.next_look.is_none() || self.pause > SETTLE * 2 {
+        if self.tui.finding.is_some() {
+            self.look_soon(ctx);
+        } else if std::mem::take(&mut self.is_awaiting_echo)
+            || self.next_look.is_none()
+            || self.pause > SETTLE * 2
+        {
             self.pause = SETTLE;
             self.look_after(SETTLE, ctx);
+        }
+    }
+
+    fn look_soon(&mut self, ctx: &mut Context<Self>) {
+        self.look_within(SETTLE, ctx);
+    }
+
+    fn look_within(&mut self, pause: Duration, ctx: &mut Context<Self>) {
+        if self.next_look.is_none_or(|(due, _)| Instant::now() + pause < due) {
+            self.look_after(pause, ctx);
         }
     }
 
@@ -203,7 +246,7 @@ impl Terminal {
             this.next_look = None;
             this.observe(ctx);
         });
-        self.next_look.replace(look).map(|earlier| ctx.cancel_future(earlier));
+        self.next_look.replace((Instant::now() + pause, look)).map(|(_, earlier)| ctx.cancel_future(earlier));
     }
 
     /// Notes that the pane is awake, so that it is put to rest later.
@@ -254,6 +297,7 @@ impl Supervised for Terminal {
         let pane = Pane::open(&state.block.dir(), state.block.record().first_size).map_err(disk_error)?;
         Ok(Self {
             reason: state.run.as_ref().and_then(|run| run.end_reason.clone()),
+            tui: tui::Tui::open(&state.block.dir(), !state.input.is_empty()),
             state,
             pane,
             pty: None,
@@ -279,5 +323,17 @@ impl Actor for Terminal {
 
     fn started(&mut self, ctx: &mut Context<Self>) {
         self.recover(ctx);
+    }
+}
+
+impl Handler<Explain> for Terminal {
+    type Result = Vec<Evidence>;
+
+    fn handle(&mut self, _: Explain, ctx: &mut Context<Self>) -> Vec<Evidence> {
+        self.observe(ctx);
+        self.tui_evidence().unwrap_or_else(|| {
+            let foreground = self.foreground().map_or("no process is running", Foreground::describe);
+            vec![Evidence::new("foreground", foreground, true)]
+        })
     }
 }

@@ -11,7 +11,7 @@ use troupe_protocol::keeper::Child;
 use troupe_protocol::text::printable;
 
 use super::pane::Appended;
-use super::{Terminal, disk_error};
+use super::{AT_WORK, Terminal, disk_error};
 use crate::kernel::{drive, yield_turn};
 
 /// What one terminal reads, or sends to one client, before the others on its thread get a turn.
@@ -95,8 +95,10 @@ impl Terminal {
     }
 
     fn pass_on(&mut self, appended: io::Result<Appended>, ctx: &mut Context<Self>) {
+        let mut is_urgent = true;
         match appended {
-            Ok(Appended { shown, replies }) => {
+            Ok(Appended { shown, replies, notices }) => {
+                is_urgent = self.tui.take_output(notices);
                 if !shown.is_empty() {
                     self.viewers.pass_on(&shown, self.pane.end());
                     self.state.newlines += memchr::memchr_iter(b'\n', &shown).count() as u64;
@@ -111,6 +113,6 @@ impl Terminal {
             Err(error) => self.reason = Some(disk_error(error).message),
         }
         self.touch(ctx);
-        self.settle(ctx);
+        if is_urgent { self.settle(ctx) } else { self.look_within(AT_WORK, ctx) }
     }
 }

@@ -1,7 +1,7 @@
 //! Recognising a provider's errors in what agents print, and saying them plainly.
 
 use troupe_protocol::keeper::Exit;
-use troupe_protocol::text::{printable, without_styles};
+use troupe_protocol::text::sanitised;
 
 use super::Rules;
 
@@ -27,7 +27,7 @@ fn has_any(text: &str, words: &[&str]) -> bool {
     words.iter().any(has)
 }
 
-pub(super) fn is_limit(error: &str) -> bool {
+pub(crate) fn is_limit(error: &str) -> bool {
     has_any(error, &["429", "rate limit", "rate_limit", "usage limit", "quota"])
 }
 
@@ -48,7 +48,7 @@ pub(super) fn is_suspect(line: &str) -> bool {
 
 /// The end of a line, where a log has its message.
 pub(super) fn gist(line: &str) -> String {
-    let line = printable(&without_styles(line));
+    let line = sanitised(line);
     let message = line.rsplit_once("error=").map_or(&*line, |(_, message)| message).trim().trim_matches('"');
     message.chars().skip(message.chars().count().saturating_sub(LINE_CHARS)).collect()
 }
@@ -85,8 +85,7 @@ pub(super) fn in_plain_words(error: &str, rules: &Rules) -> String {
 }
 
 pub(super) fn death(exit: Option<Exit>, stderr: &str) -> String {
-    let (how, said) =
-        (exit.map_or("ended".to_owned(), |exit| exit.to_string()), printable(&without_styles(stderr)));
+    let (how, said) = (exit.map_or("ended".to_owned(), |exit| exit.to_string()), sanitised(stderr));
     format!("the agent {how}{}{}", if said.trim().is_empty() { "" } else { ": " }, said.trim())
 }
 

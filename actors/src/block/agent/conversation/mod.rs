@@ -28,6 +28,7 @@ use crate::messaging::{Letter, Progress, envelope};
 use asks::OpenAsk;
 pub(crate) use budget::Budget;
 use budget::Purse;
+pub(crate) use errors::is_limit;
 use resume::Resume;
 use turn::{Cut, Turn};
 
@@ -198,7 +199,7 @@ impl Conversation {
         let is_repeat = header.receipt.state != MessageState::Held && header.seq > self.unread_up_to;
         self.take(letter, id);
         let at = self.outbox.len();
-        self.prompt(id, &envelope::render(letter, is_repeat));
+        self.prompt(id, &envelope::render(letter, is_repeat, self.now_ms));
         // It is delivered once it is written, and before anything more is said of it.
         let writes =
             self.outbox.range(at..).take_while(|effect| matches!(effect, Effect::Write { .. })).count();
@@ -407,7 +408,7 @@ impl Conversation {
             from,
             seq: header.seq,
             id,
-            own_turn: header.own_turn,
+            own_turn: header.terms.own_turn,
             accepted: false,
         });
         self.begin_turn();

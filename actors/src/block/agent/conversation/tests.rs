@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use troupe_protocol::Outcome;
 
 use super::*;
-use crate::messaging::ledger::tests::letter;
+use crate::messaging::letter::tests::letter;
 
 fn start(conversation: &mut Conversation) {
     conversation.process_started(
@@ -96,7 +96,7 @@ fn an_error_behind_a_reported_success_is_a_failure() {
 #[test]
 fn a_turn_of_its_own_takes_no_other_message_and_joins_none() {
     let (mut conversation, mut own) = (claude(), letter(2, "text"));
-    own.header.own_turn = true;
+    own.header.terms.own_turn = true;
     let id = deliver(&mut conversation, 1);
     assert!(conversation.hold(true).is_some() && conversation.hold(false).is_none());
     hear(&mut conversation, json!({"type": "result", "user_message_uuids": [id]}));

@@ -29,8 +29,7 @@ pub(in crate::block::agent) struct Claude {
 pub(super) fn invocation(start: &Start, dir: &Path) -> Invocation {
     let fixed = "-p --input-format stream-json --output-format stream-json --verbose --include-partial-messages \
         --permission-prompt-tool stdio";
-    let (setup, mcp_file) = (&start.setup, dir.join("mcp.json"));
-    let has_mcp = !setup.mcp.is_empty();
+    let (setup, mut invocation) = (&start.setup, mcp::for_claude(&start.setup.mcp, dir));
     let chosen = [
         // The mode is explicit, so that no default of the CLI's approves a tool for the person.
         ("permission-mode", setup.mode.clone().or(Some("default".to_owned()))),
@@ -38,13 +37,11 @@ pub(super) fn invocation(start: &Start, dir: &Path) -> Invocation {
         ("effort", setup.effort.clone()),
         ("resume", start.session.clone()),
         ("max-budget-usd", start.dollars.map(|dollars| dollars.to_string())),
-        ("mcp-config", has_mcp.then(|| mcp_file.display().to_string())),
     ];
     let chosen = chosen.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)));
     // The first words are last, so that no flag with several values takes the block's own arguments.
-    let args = chosen.chain(fixed.split(' ').map(str::to_owned)).collect();
-    let files = Vec::from_iter(has_mcp.then(|| (mcp_file, mcp::for_claude(&setup.mcp).to_string())));
-    Invocation { args, files, ..Invocation::default() }
+    invocation.args.extend(chosen.chain(fixed.split(' ').map(str::to_owned)));
+    invocation
 }
 
 impl Claude {

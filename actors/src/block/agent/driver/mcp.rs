@@ -1,12 +1,20 @@
 //! One list of MCP servers, in the form that each protocol takes.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde_json::{Map, Value, json};
 use troupe_protocol::{McpServer, McpTransport};
 
 use super::{Out, Signal};
+use crate::block::shell::Invocation;
 use crate::process::environment::Environment;
+
+/// The server checks what our own tools do, and asks the person where it must. So the agent need not.
+const OURS: &str = McpServer::OURS;
+
+/// How long an agent is told to wait for one of them. They give up sooner by themselves.
+const CALL_SECONDS: u64 = 3_600;
 
 type Servers = BTreeMap<String, McpServer>;
 
@@ -23,12 +31,31 @@ pub(super) fn usable(servers: &Servers, has: impl Fn(McpTransport) -> bool, out:
     kept
 }
 
-pub(super) fn for_claude(servers: &Servers) -> Value {
-    let one = |server: &McpServer| match server.transport() {
+fn in_json(server: &McpServer) -> Value {
+    match server.transport() {
         McpTransport::Stdio => json!({"command": server.command, "args": server.args, "env": server.env}),
         remote => json!({"type": remote, "url": server.url, "headers": server.headers}),
-    };
-    json!({"mcpServers": servers.iter().map(|(name, server)| (name.clone(), one(server))).collect::<Map<_, _>>()})
+    }
+}
+
+/// Flags of several values each, so another flag must follow them. The file goes in `dir`.
+pub(in crate::block) fn for_claude(servers: &Servers, dir: &Path) -> Invocation {
+    let (file, mut invocation) = (dir.join("mcp.json"), Invocation::default());
+    if !servers.is_empty() {
+        let all: Map<_, _> = servers.iter().map(|(name, server)| (name.clone(), in_json(server))).collect();
+        invocation.args.push(format!("--mcp-config={}", file.display()));
+        invocation.files.push((file, json!({"mcpServers": all}).to_string()));
+    }
+    invocation.args.extend(servers.contains_key(OURS).then(|| format!("--allowedTools=mcp__{OURS}")));
+    invocation
+}
+
+pub(in crate::block) fn for_gemini(name: &str, server: &McpServer) -> Value {
+    let mut one = in_json(server);
+    if name == OURS {
+        (one["trust"], one["timeout"]) = (true.into(), (CALL_SECONDS * 1_000).into());
+    }
+    one
 }
 
 pub(super) fn for_acp(servers: &Servers) -> Value {
@@ -53,11 +80,20 @@ pub(super) fn for_codex(servers: &Servers) -> Value {
         McpTransport::Stdio => json!({"command": server.command, "args": server.args, "env": server.env}),
         _ => json!({"url": server.url, "http_headers": server.headers}),
     };
-    servers.iter().map(|(name, server)| (name.clone(), one(server))).collect::<Map<_, _>>().into()
+    let mut all: Map<_, _> = servers.iter().map(|(name, server)| (name.clone(), one(server))).collect();
+    if let Some(ours) = all.get_mut(OURS) {
+        (ours["default_tools_approval_mode"], ours["tool_timeout_sec"]) =
+            ("approve".into(), CALL_SECONDS.into());
+    }
+    all.into()
 }
 
 /// `-c` flags, which any user can read, so the values of variables and headers go in `env`.
-pub(super) fn for_codex_flags(servers: &Servers, approves: bool, env: &mut Environment) -> Vec<String> {
+pub(in crate::block) fn for_codex_flags(
+    servers: &Servers,
+    approves: bool,
+    env: &mut Environment,
+) -> Vec<String> {
     let mut settings = Vec::new();
     for (name, server) in servers.iter().filter(|(_, server)| codex_has(server.transport())) {
         // JSON's strings and lists are TOML's too.
@@ -77,7 +113,10 @@ pub(super) fn for_codex_flags(servers: &Servers, approves: bool, env: &mut Envir
             set(&format!("env_http_headers.{header}"), json!(variable));
             env.insert(variable, value.clone());
         }
-        if approves {
+        if name == OURS {
+            set("tool_timeout_sec", json!(CALL_SECONDS));
+        }
+        if approves || name == OURS {
             set("default_tools_approval_mode", json!("approve"));
         }
     }

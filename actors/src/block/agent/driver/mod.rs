@@ -7,7 +7,7 @@ mod claude;
 mod codex_exec;
 mod codex_items;
 mod json;
-mod mcp;
+pub(in crate::block) mod mcp;
 mod plain;
 mod rpc;
 

@@ -6,6 +6,7 @@
 
 use memchr::memrchr2;
 
+use super::glance::Notice;
 use super::plain::{self, ESC, MOST_SEQUENCE, SHIFT_IN, SHIFT_OUT};
 use super::query::{self, Query};
 use super::utf8;
@@ -43,6 +44,7 @@ pub struct Filtered {
     pub shown: Vec<u8>,
     /// Each with the length that `shown` had when it was asked.
     pub queries: Vec<(usize, Query)>,
+    pub notices: Vec<Notice>,
     /// Where in `shown` the last thing that is not plain ends.
     pub plain_from: Option<usize>,
 }
@@ -57,7 +59,10 @@ impl Filtered {
 
     fn sequence(&mut self, sequence: &[u8]) {
         match query::split(sequence) {
-            None => self.shown.extend_from_slice(sequence),
+            None => {
+                self.shown.extend_from_slice(sequence);
+                self.notices.extend(Notice::of(sequence));
+            }
             Some(split) => {
                 self.shown.extend_from_slice(split.kept.as_bytes());
                 let at = self.shown.len();

@@ -7,6 +7,7 @@
 mod checkpoint;
 mod emulator;
 mod filter;
+mod glance;
 mod history;
 mod log;
 mod plain;
@@ -28,6 +29,7 @@ use troupe_protocol::TermSize;
 use self::checkpoint::Checkpoints;
 use self::emulator::Emulator;
 use self::filter::Filter;
+pub use self::glance::{Glance, Notice};
 use self::history::History;
 use self::log::Log;
 
@@ -55,6 +57,7 @@ pub struct Appended {
     pub shown: Bytes,
     /// Answers to the program's queries, to be written to the PTY.
     pub replies: Vec<u8>,
+    pub notices: Vec<Notice>,
 }
 
 impl Pane {
@@ -83,7 +86,7 @@ impl Pane {
         }
         self.emulator.keep_up(&self.log)?;
         self.log.trim(self.emulator.checkpointed())?;
-        Ok(Appended { shown: filtered.shown.into(), replies })
+        Ok(Appended { shown: filtered.shown.into(), replies, notices: filtered.notices })
     }
 
     pub fn resize(&mut self, size: TermSize) -> io::Result<()> {
@@ -133,6 +136,17 @@ impl Pane {
         let mut all = self.emulator.history().tail(lines, most)?.text;
         all.extend_from_slice(&screens);
         Ok(text::readable(&all, lines, ansi))
+    }
+
+    /// With up to that many lines of history above it, unless it is the alternate screen.
+    pub fn glance(&mut self, lines: usize) -> io::Result<Glance> {
+        let mut above = String::new();
+        if lines > 0 && !self.is_alternate()? {
+            above =
+                text::readable(&self.emulator.history().tail(lines, LEAST_TEXT_BYTES)?.text, lines, false);
+            above.push('\n');
+        }
+        Ok(self.screen()?.glance(above))
     }
 
     pub fn title(&mut self) -> io::Result<String> {

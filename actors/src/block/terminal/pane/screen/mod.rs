@@ -15,6 +15,7 @@ mod snapshot;
 
 use std::mem;
 
+use alacritty_terminal::term::cell::Flags;
 use alacritty_terminal::vte::Parser;
 use troupe_protocol::TermSize;
 
@@ -23,6 +24,7 @@ use self::modes::Modes;
 pub use self::modes::{APPLICATION_CURSOR, BRACKETED_PASTE};
 pub use self::palette::{colour_address, colour_slots};
 pub use self::render::Ending;
+use super::Glance;
 
 /// A wide character needs two columns.
 const LEAST_COLS: usize = 2;
@@ -123,6 +125,27 @@ impl Screen {
         let mut out = Vec::new();
         self.active.render(&mut out);
         out
+    }
+
+    /// The rows are added to `text`.
+    pub fn glance(&self, mut text: String) -> Glance {
+        let mut faint = Vec::new();
+        for y in 0..self.rows() {
+            let row = self.active.row(y);
+            let inked = row.iter().rposition(|cell| cell.c != ' ').map_or(0, |x| x + 1);
+            for cell in row[..inked].iter().filter(|cell| !cell.flags.contains(Flags::WIDE_CHAR_SPACER)) {
+                faint.extend(cell.flags.contains(Flags::DIM).then_some(text.len()));
+                text.extend([&cell.c].into_iter().chain(cell.zerowidth().into_iter().flatten()));
+            }
+            text.push('\n');
+        }
+        text.truncate(text.trim_end_matches('\n').len());
+        Glance {
+            text,
+            faint,
+            title: self.modes.title.clone(),
+            takes_pastes: self.modes.is_set(BRACKETED_PASTE),
+        }
     }
 
     /// The primary screen, and then the alternate one if that is active.

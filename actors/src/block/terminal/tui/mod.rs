@@ -1,0 +1,321 @@
+//! An agent in its own interface: one that was opened with `--tui`, or a known one started by hand.
+//!
+//! [`signals`] works out its state and [`errand`] carries a message through it. What they know is in a
+//! file before any key is pressed, so the next server goes on where this one stopped.
+
+mod dialog;
+mod errand;
+mod judge;
+mod launch;
+pub(crate) mod profile;
+mod signals;
+mod transcript;
+mod view;
+
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::Arc;
+use std::{fs, io};
+
+use actix::prelude::*;
+use serde::{Deserialize, Serialize};
+use troupe_protocol::command::ReportHook;
+use troupe_protocol::{BlockState, CallKey, Evidence, Meta, RequestId, meta};
+
+use super::Terminal;
+use super::foreground::Foreground;
+use super::pane::Notice;
+use crate::messaging::{Progress, Report};
+use crate::process::Process;
+use crate::{now_ms, registry};
+use dialog::Dialog;
+use errand::{Errand, Stage};
+use judge::Finding;
+use profile::Profile;
+use signals::Signals;
+use view::View;
+
+const FILE: &str = "tui.json";
+
+/// Reports and titles that are kept from one look to the next.
+const NOTICES: usize = 256;
+
+/// The history that an answer is looked for in.
+const ANSWER_LINES: usize = 5_000;
+
+/// A paste up to this size is one write, which a kill cannot cut.
+const ONE_WRITE_BYTES: usize = 2 << 10;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Saved {
+    occupant: Option<Occupant>,
+    errand: Option<Errand>,
+    dialog: Option<Dialog>,
+}
+
+/// The agent's process.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Occupant {
+    provider: String,
+    pid: u32,
+    started: Option<u64>,
+    seen_ms: u64,
+    /// When its prompt first showed.
+    ready_ms: Option<u64>,
+    has_worked: bool,
+    has_hooks: bool,
+    signals: Signals,
+}
+
+#[derive(Default)]
+pub(super) struct Tui {
+    saved: Saved,
+    on_disk: Saved,
+    notices: VecDeque<Notice>,
+    /// What the last look found. None unless the agent is in the foreground.
+    pub finding: Option<Finding>,
+    output_ms: u64,
+    key_ms: u64,
+    /// When the person last pressed Enter, unless the agent has been at work since.
+    enter_ms: u64,
+    /// Since when a message has waited on the person.
+    stuck_ms: Option<u64>,
+    watched_call: Option<CallKey>,
+    /// Whether the person allowed that call, until its keys are pressed.
+    outcome: Option<(CallKey, bool)>,
+    reported: Option<(RequestId, Progress)>,
+}
+
+impl Tui {
+    /// A file that cannot be read costs only what the screen will tell again.
+    pub fn open(dir: &Path, has_input: bool) -> Self {
+        let on_disk: Saved = fs::read(dir.join(FILE))
+            .ok()
+            .and_then(|json| serde_json::from_slice(&json).ok())
+            .unwrap_or_default();
+        let mut saved = on_disk.clone();
+        saved.errand.iter_mut().for_each(|errand| errand.recovered(has_input, now_ms()));
+        // Nothing is typed until what the program drew meanwhile has been read.
+        Self { saved, on_disk, output_ms: now_ms(), key_ms: now_ms(), ..Self::default() }
+    }
+
+    /// Returns whether the output calls for a look soon. An agent at work draws all the time.
+    pub fn take_output(&mut self, notices: Vec<Notice>) -> bool {
+        let has_status = self.saved.occupant.as_ref().is_some_and(|occupant| occupant.signals.has_status());
+        let has_news = notices.iter().any(|notice| !has_status || matches!(notice, Notice::Status(_)));
+        self.notices.extend(notices);
+        self.notices.drain(..self.notices.len().saturating_sub(NOTICES));
+        let Some(finding) = &self.finding else { return true };
+        self.output_ms = now_ms();
+        has_news || !finding.turn_active || finding.state == BlockState::Blocked
+    }
+
+    pub fn needs_keyboard(&self) -> bool {
+        let is_at_prompt =
+            self.finding.as_ref().is_some_and(|finding| finding.has_prompt && !finding.turn_active);
+        is_at_prompt && self.saved.errand.as_ref().is_some_and(|errand| errand.needs_keyboard(now_ms()))
+    }
+
+    /// `is_text`: they do not begin with an escape sequence.
+    pub fn note_keys(&mut self, keys: &[u8], is_text: bool) {
+        // A window that is only looked at reports its focus and the mouse.
+        if [b"\x1b[I", b"\x1b[O", b"\x1b[<"].iter().any(|report| keys.starts_with(*report)) {
+            return;
+        }
+        (self.key_ms, self.stuck_ms) = (now_ms(), None);
+        self.enter_ms = if keys.contains(&b'\r') { self.key_ms } else { self.enter_ms };
+        if (is_text || keys.ends_with(b"u"))
+            && self.finding.as_ref().is_some_and(|finding| finding.has_prompt)
+        {
+            self.saved.errand.iter_mut().for_each(Errand::person_typed);
+        }
+    }
+
+    /// The message in hand, and how it ended if it has.
+    pub fn errand(&self) -> Option<(&RequestId, Option<&Progress>)> {
+        let errand = self.saved.errand.as_ref()?;
+        Some((&errand.id, if let Stage::Over(progress) = &errand.stage { Some(progress) } else { None }))
+    }
+}
+
+impl Terminal {
+    fn profile_of(&self, provider: &str) -> Option<Arc<Profile>> {
+        self.state.block.services.settings.providers.get(provider)?.tui.clone()
+    }
+
+    pub(super) fn tui_profile(&self) -> Option<Arc<Profile>> {
+        self.profile_of(&self.tui.finding.as_ref()?.provider)
+    }
+
+    fn save_tui(&mut self) {
+        let Tui { saved, on_disk, .. } = &mut self.tui;
+        if saved != on_disk {
+            let (dir, json) = (self.state.block.dir(), serde_json::to_vec(saved).map_err(io::Error::from));
+            // Renaming would make ext4 start a flush. Spaces cover the end of a longer text.
+            let written = json.and_then(|mut json| {
+                let mut file =
+                    fs::File::options().write(true).create(true).truncate(false).open(dir.join(FILE))?;
+                json.resize(json.len().max(file.metadata()?.len() as usize), b' ');
+                io::Write::write_all(&mut file, &json)
+            });
+            match written {
+                Ok(()) => on_disk.clone_from(saved),
+                Err(error) => {
+                    tracing::warn!(actor = %self.state.block.id, "cannot save the agent's state: {error}")
+                }
+            }
+        }
+    }
+
+    /// Notes who is in the foreground. An agent that is only suspended is remembered.
+    fn admit_occupant(&mut self, foreground: Option<Foreground>) -> Option<Arc<Profile>> {
+        let (record, settings) = (self.state.block.record(), &self.state.block.services.settings);
+        let known = self.tui.saved.occupant.as_ref().map(|occupant| occupant.pid);
+        let found = match (record.tui(), self.life().running(), foreground) {
+            (Some(provider), Some(child), _) => Some((provider, Process(child.pid))),
+            (_, _, Some(Foreground::Agent { process, is_raw })) if is_raw || known == Some(process.0) => {
+                let runs = |command: &String| {
+                    process.runs_any_of(&[command.rsplit('/').next().unwrap_or_default().to_owned()])
+                };
+                let provider = settings
+                    .providers
+                    .iter()
+                    .find(|(_, provider)| provider.tui.is_some() && runs(&provider.command));
+                provider.map(|(name, _)| (name.as_str(), process))
+            }
+            _ => None,
+        };
+        let is_gone = |occupant: &mut Occupant| {
+            found.is_some_and(|(_, process)| process.0 != occupant.pid)
+                || foreground.is_none()
+                || (found.is_none() && Process(occupant.pid).started() != occupant.started)
+        };
+        if self.tui.saved.occupant.take_if(is_gone).is_some() {
+            let was_stopped = matches!(self.life(), crate::block::core::Life::Lost);
+            let why = if was_stopped { "troupe was stopped" } else { "the agent exited" };
+            self.tui.saved.errand.iter_mut().for_each(|errand| errand.abandon(why));
+        }
+        let (provider, process) = found?;
+        let profile = self.profile_of(provider)?;
+        self.tui.saved.occupant.get_or_insert_with(|| Occupant {
+            provider: provider.to_owned(),
+            pid: process.0,
+            started: process.started(),
+            seen_ms: now_ms(),
+            ready_ms: None,
+            has_worked: false,
+            has_hooks: record.tui().is_some() && profile.wiring.is_some(),
+            signals: Signals::default(),
+        });
+        Some(profile)
+    }
+
+    /// Looks at the agent, if there is one, and does what is due.
+    pub(super) fn observe_tui(&mut self, foreground: Option<Foreground>, ctx: &mut Context<Self>) {
+        let profile = self.admit_occupant(foreground);
+        if profile.is_some() {
+            self.drain_output(ctx);
+            self.touch(ctx);
+        }
+        let notices = std::mem::take(&mut self.tui.notices);
+        let lines =
+            if self.tui.saved.errand.as_ref().is_some_and(Errand::is_ending) { ANSWER_LINES } else { 0 };
+        let seen = profile.and_then(|profile| Some((profile, self.pane.glance(lines).ok()?)));
+        let view = seen.as_ref().map(|(profile, glance)| View::of(profile, glance));
+        let (mut finding, subject, presses_enter) = match view.and_then(|view| self.judge(&view, notices)) {
+            Some((finding, subject, presses_enter)) => (Some(finding), subject, presses_enter),
+            None => (None, None, false),
+        };
+        let dialog_ms = self.tend_dialog(subject, ctx);
+        finding.iter_mut().for_each(|finding| {
+            finding.next_look_ms = finding.next_look_ms.into_iter().chain(dialog_ms).min()
+        });
+        self.tui.finding = finding;
+        self.save_tui();
+        if presses_enter {
+            drop(self.type_bytes(b"\r", ctx));
+        }
+        let progress =
+            self.tui.saved.errand.as_ref().and_then(|errand| Some((errand.id.clone(), errand.progress()?)));
+        if let Some((id, progress)) = progress.filter(|progress| Some(progress) != self.tui.reported.as_ref())
+        {
+            self.tui.reported = Some((id.clone(), progress.clone()));
+            drop(self.state.block.services.messaging.tell(Report(id, progress)));
+        }
+        if !self.tui.needs_keyboard() {
+            self.release_keys(ctx);
+        }
+    }
+
+    pub(super) fn paste(&mut self, id: RequestId, text: &str, ctx: &mut Context<Self>) {
+        let mut errand = Errand::new(id, text, now_ms());
+        if text.len() <= ONE_WRITE_BYTES {
+            errand.written();
+        }
+        self.tui.saved.errand = Some(errand);
+        self.save_tui();
+        if let Err(error) = self.type_bytes(format!("\x1b[200~{text}\x1b[201~").as_bytes(), ctx) {
+            let refused = Stage::Over(Progress::Undeliverable(error.message));
+            self.tui.saved.errand.iter_mut().for_each(|errand| errand.stage = refused.clone());
+        }
+        self.look_soon(ctx);
+    }
+
+    pub(super) fn forget_errand(&mut self) {
+        (self.tui.saved.errand, self.tui.reported) = (None, None);
+        self.save_tui();
+    }
+
+    pub(super) fn tui_evidence(&mut self) -> Option<Vec<Evidence>> {
+        let (profile, glance) = (self.tui_profile()?, self.pane.glance(0).ok()?);
+        let still_ms = now_ms().saturating_sub(self.tui.output_ms);
+        Some(self.tui.saved.occupant.as_ref()?.signals.evidence(&View::of(&profile, &glance), still_ms))
+    }
+
+    /// Whether the agent that has just exited said that it has no conversation of the id that it was given.
+    pub(super) fn missed_its_conversation(&mut self) -> bool {
+        let record = self.state.block.record();
+        let profile = record
+            .tui()
+            .filter(|_| record.meta.contains_key(meta::AGENT_SESSION))
+            .and_then(|provider| self.profile_of(provider));
+        let has_worked = self.tui.saved.occupant.as_ref().is_some_and(|occupant| occupant.has_worked);
+        let text = self.pane.text(None, false).unwrap_or_default();
+        let this_run = text.rsplit(&format!("[{}]", super::RESTARTED)).next().unwrap_or_default();
+        !has_worked
+            && profile.is_some_and(|profile| {
+                profile.no_conversation.as_ref().is_some_and(|gone| gone.find(this_run).is_some())
+            })
+    }
+
+    pub(super) fn remember_session(&self, session: Option<String>) -> impl Future + use<> {
+        let (block, meta) =
+            (&self.state.block, Meta::from_iter([(meta::AGENT_SESSION.to_owned(), session.into())]));
+        block.services.registry.insist(registry::Update { meta, ..registry::Update::of(block.id) })
+    }
+}
+
+/// The agent waits for the reply, so what it drew before the hook is taken in first.
+#[derive(Clone, Message)]
+#[rtype(result = "()")]
+pub(crate) struct Hooked(pub ReportHook);
+
+impl Handler<Hooked> for Terminal {
+    type Result = ();
+
+    fn handle(&mut self, Hooked(ReportHook { hook, session }): Hooked, ctx: &mut Context<Self>) {
+        self.observe(ctx);
+        let Saved { occupant: Some(occupant), errand, .. } = &mut self.tui.saved else { return };
+        occupant.has_hooks = true;
+        occupant.signals.hear(&hook);
+        errand.iter_mut().for_each(|errand| errand.hear(&hook));
+        self.tui.output_ms = now_ms();
+        let record = self.state.block.record();
+        let is_new =
+            |session: &String| record.meta.get(meta::AGENT_SESSION).is_none_or(|known| known != session);
+        if session.as_ref().is_some_and(is_new) && record.tui().is_some() {
+            drop(self.remember_session(session));
+        }
+        self.observe(ctx);
+    }
+}

@@ -1,0 +1,155 @@
+//! Taking a new message in, or refusing it.
+
+use std::sync::Arc;
+
+use actix::prelude::*;
+use troupe_protocol::{CallKey, Error, ErrorCode, MessageState, Receipt, RequestId, Sender};
+
+use super::letter::Aside;
+use super::{
+    BODIES, Change, HEADERS, Header, Letter, Messaging, Reply, Stored, Target, Terms, Ticket, UNFINISHED,
+};
+use crate::now_ms;
+
+/// Stores a message. Submitting the same one again gives its receipt.
+#[derive(Clone, Message)]
+#[rtype(result = "Reply")]
+pub(crate) struct Submit {
+    pub id: RequestId,
+    pub from: Sender,
+    pub target: Target,
+    pub body: Arc<str>,
+    pub terms: Terms,
+}
+
+impl Submit {
+    /// A note from troupe itself.
+    pub fn note(target: Target, to: String, text: &str) -> Self {
+        let terms = Terms { to, for_agent: true, ..Terms::default() };
+        Self { id: RequestId::random(), from: Sender::System, target, body: text.into(), terms }
+    }
+}
+
+impl Handler<Submit> for Messaging {
+    type Result = Stored<Receipt>;
+
+    fn handle(&mut self, submit: Submit, _: &mut Context<Self>) -> Self::Result {
+        let (id, mut change) = (submit.id.clone(), Change::default());
+        let admitted = self.admit(submit, &mut change);
+        self.acknowledge(id, admitted, change)
+    }
+}
+
+/// A message that never got as far as [`Submit`]. It counts against its sender's rate all the same.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub(crate) struct Refused(pub Submit, pub Error);
+
+impl Handler<Refused> for Messaging {
+    type Result = ();
+
+    fn handle(&mut self, Refused(submit, error): Refused, ctx: &mut Context<Self>) {
+        let mut change = Change::default();
+        if self.spend(&submit, &mut change).is_ok() {
+            self.audit_refusal(&submit, &error, &mut change);
+        }
+        self.commit_unwatched(change, ctx);
+    }
+}
+
+impl Messaging {
+    /// A retry waits for a commit too, since the first attempt may still be on its way to the disk.
+    pub(super) fn acknowledge(
+        &mut self,
+        id: RequestId,
+        admitted: Result<(), Error>,
+        change: Change,
+    ) -> Stored<Receipt> {
+        if let (Err(error), true) = (&admitted, change.is_empty()) {
+            return Box::pin(fut::err(error.clone()));
+        }
+        Box::pin(
+            self.commit(change)
+                .map(move |stored, this, _| admitted.and(stored).and_then(|()| this.receipt(&id))),
+        )
+    }
+
+    pub(super) fn is_retry(&self, submit: &Submit) -> Result<bool, Error> {
+        let Some(Letter { header, body, .. }) = self.find(&submit.id)? else { return Ok(false) };
+        if (header.sender(), header.target(), &body) == (submit.from.block(), submit.target, &submit.body) {
+            return Ok(true);
+        }
+        let message = format!("the request_id {} belongs to a different message; use a new one", submit.id);
+        Err(Error::new(ErrorCode::Conflict, message))
+    }
+
+    fn admit(&mut self, submit: Submit, change: &mut Change) -> Result<(), Error> {
+        if self.is_retry(&submit)? {
+            change.stirred.insert(submit.target);
+            return Ok(());
+        }
+        self.spend(&submit, change)?;
+        let sender = submit.from.block();
+        let room = self.ledger.check_room(
+            submit.target,
+            sender.filter(|_| submit.terms.by_agent),
+            submit.body.len(),
+        );
+        room.inspect_err(|error| self.audit_refusal(&submit, error, change))?;
+        let depth = sender.map_or(0, |sender| self.senders.depth_of_next(sender, now_ms()));
+        let limit = self.state.services.settings.messages.chain_limit;
+        // One that follows a paused message waits behind it. One to the person is how a chain should end.
+        let paused = sender.filter(|_| submit.target.is_some()).and_then(|sender| {
+            let open = self.senders.pause_of(sender);
+            open.or_else(|| {
+                (limit > 0 && depth > limit).then(|| self.senders.pause(sender, CallKey::random()))
+            })
+        });
+        self.file(submit, depth, paused.map(Aside::Paused), change);
+        Ok(())
+    }
+
+    /// Only the first refusal of a run is logged, so that a flood cannot empty the audit log.
+    fn spend(&mut self, submit: &Submit, change: &mut Change) -> Result<(), Error> {
+        let Some(agent) = submit.from.block().filter(|_| submit.terms.by_agent) else { return Ok(()) };
+        let rate = self.state.services.settings.messages.per_second;
+        let Err(is_first) = self.senders.spend(agent, rate) else { return Ok(()) };
+        let message = format!("rate limit exceeded: an agent may send {rate} messages a second; try again");
+        let error = Error::new(ErrorCode::Busy, message);
+        if is_first {
+            self.audit_refusal(submit, &error, change);
+        }
+        Err(error)
+    }
+
+    pub(super) fn file(&mut self, submit: Submit, depth: u32, aside: Option<Aside>, change: &mut Change) {
+        let Submit { id, from, target, body, terms } = submit;
+        self.state.last_seq += 1;
+        let receipt = Receipt {
+            request_id: id.clone(),
+            state: MessageState::Held,
+            block_id: target,
+            from,
+            sent_ms: now_ms(),
+            reason: None,
+            answer: None,
+        };
+        let header = Header {
+            seq: self.state.last_seq,
+            receipt,
+            call: target.is_none().then(CallKey::random),
+            depth,
+            forwards: target.is_none() && terms.by_agent && !terms.own_turn,
+            terms,
+            aside,
+            attempted: false,
+            was_cut: false,
+            finished: false,
+        };
+        change.put(HEADERS, &id, &header);
+        change.put(BODIES, &id, &body);
+        change.put(UNFINISHED, &id, &id);
+        change.placed.push(id);
+        self.ledger.insert(Letter { header, body, ticket: Ticket::default() }, false);
+    }
+}
