@@ -18,7 +18,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 #[derive(clap::Args)]
 pub struct Args {
     /// Whose payloads it reads
-    #[arg(value_parser = ["claude", "codex", "gemini"])]
+    #[arg(value_parser = ["claude", "codex"])]
     agent: String,
     /// The JSON [default: stdin]
     payload: Option<String>,
@@ -30,7 +30,7 @@ impl Args {
         let text =
             self.payload.unwrap_or_else(|| std::io::read_to_string(std::io::stdin()).unwrap_or_default());
         let payload: Value = serde_json::from_str(&text).unwrap_or_default();
-        let report = if self.agent == "codex" { of_codex(&payload) } else { of_named_event(&payload) };
+        let report = if self.agent == "codex" { of_codex(&payload) } else { of_claude(&payload) };
         if let Some((report, client)) =
             report.zip(Client::block_url().and_then(|_| Client::connect_if_running().ok()))
         {
@@ -47,34 +47,17 @@ fn text(value: &Value) -> Option<String> {
     value.as_str().filter(|text| text.len() <= limits::ANSWER_BYTES).map(str::to_owned)
 }
 
-/// Claude Code and Gemini CLI. A subagent's end and a reminder that it is idle say nothing of its turn.
-fn of_named_event(payload: &Value) -> Option<ReportHook> {
+/// A subagent's end and a reminder that it is idle say nothing of its turn.
+fn of_claude(payload: &Value) -> Option<ReportHook> {
     let last = text(&payload["last_assistant_message"]);
-    let hook = match (payload["hook_event_name"].as_str()?, payload["notification_type"].as_str()) {
-        ("UserPromptSubmit" | "BeforeAgent", _) => Hook::Began,
-        ("PermissionRequest", _) | ("Notification", Some("ToolPermission")) => Hook::Asks,
-        ("Stop", _) => Hook::Ended { prompt: None, answer: last },
-        ("StopFailure", _) => Hook::Failed { error: last.or(text(&payload["error"])).unwrap_or_default() },
-        ("AfterAgent", _) => geminis_ending(payload),
+    let hook = match payload["hook_event_name"].as_str()? {
+        "UserPromptSubmit" => Hook::Began,
+        "PermissionRequest" => Hook::Asks,
+        "Stop" => Hook::Ended { prompt: None, answer: last },
+        "StopFailure" => Hook::Failed { error: last.or(text(&payload["error"])).unwrap_or_default() },
         _ => return None,
     };
     Some(ReportHook { hook, session: text(&payload["session_id"]) })
-}
-
-/// Gemini's `prompt_response` repeats parts of the answer, and hides errors. Its transcript has both right.
-fn geminis_ending(payload: &Value) -> Hook {
-    let transcript = payload["transcript_path"].as_str().and_then(|path| std::fs::read_to_string(path).ok());
-    let entries = transcript
-        .iter()
-        .flat_map(|all| all.lines().rev())
-        .filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    let mut this_turn = entries.take_while(|entry| entry["type"] != "user");
-    match this_turn.find(|entry| entry["type"] == "gemini" || entry["type"] == "error") {
-        Some(entry) if entry["type"] == "error" => {
-            Hook::Failed { error: text(&entry["content"]).unwrap_or_default() }
-        }
-        entry => Hook::Ended { prompt: None, answer: entry.and_then(|entry| text(&entry["content"])) },
-    }
 }
 
 fn of_codex(payload: &Value) -> Option<ReportHook> {

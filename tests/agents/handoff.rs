@@ -61,13 +61,23 @@ fn every_other_agent_can_ask_too() {
 fn agents_in_their_own_interfaces_are_asked_and_can_ask() {
     let troupe = with_coder();
     for provider in ["claude", "codex", "gemini"] {
-        open_tui(&troupe, provider, provider, &[]);
+        open_tui(
+            &troupe,
+            provider,
+            provider,
+            &["--permissions", if provider == "gemini" { "allow" } else { "ask" }],
+        );
         assert_eq!(
             uses(&troupe, "ask", json!({"to": provider, "message": "say from a tui"})),
             "tool said: from a tui"
         );
-        let prompt = call(provider, "ask", json!({"to": "coder", "message": "say and back"}));
+        let prompt = match provider {
+            // Its interface can be given no MCP server, so it has only the CLI.
+            "gemini" => "run troupe ask coder 'say and back'".to_owned(),
+            _ => call(provider, "ask", json!({"to": "coder", "message": "say and back"})),
+        };
         assert_has(&troupe.ok(&["ask", provider, &prompt]), "and back");
+        assert_has(&troupe.ok(&["read", "coder"]), &format!("{provider}> say and back\nand back"));
         troupe.ok(&["close", provider]);
     }
 }

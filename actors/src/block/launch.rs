@@ -121,7 +121,7 @@ impl Spec {
                 let dir = settings.block_dir(record.id);
                 let mut invocation = match &agent.interface {
                     Interface::Protocol(dialect) => dialect.invocation(&start, &given, &self.args, &dir),
-                    Interface::Tui(profile) => profile.invocation(&start, &self.args, &env, &dir),
+                    Interface::Tui(profile) => profile.invocation(&start, &self.args, &dir),
                 };
                 let is_unset =
                     |(name, _): &(String, String)| !env.contains_key(name) && !self.env.contains_key(name);

@@ -172,7 +172,7 @@ fn profile(keys: Keys<'_>, name: &str, provider: &Provider) -> Result<Arc<Profil
         meta::AGENT_TURN_TIMEOUT,
         meta::AGENT_CONTINUE_ON_LIMIT,
     ];
-    let unwired = profile.wiring.is_none().then_some(meta::AGENT_MCP);
+    let unwired = (!profile.is_wired()).then_some(meta::AGENT_MCP);
     let mut unusable = by_flag
         .into_iter()
         .filter_map(|(key, flag)| flag.is_empty().then_some(key))

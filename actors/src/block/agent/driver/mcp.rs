@@ -50,14 +50,6 @@ pub(in crate::block) fn for_claude(servers: &Servers, dir: &Path) -> Invocation 
     invocation
 }
 
-pub(in crate::block) fn for_gemini(name: &str, server: &McpServer) -> Value {
-    let mut one = in_json(server);
-    if name == OURS {
-        (one["trust"], one["timeout"]) = (true.into(), (CALL_SECONDS * 1_000).into());
-    }
-    one
-}
-
 pub(super) fn for_acp(servers: &Servers) -> Value {
     let pairs = |all: &BTreeMap<String, String>| {
         all.iter().map(|(name, value)| json!({"name": name, "value": value})).collect::<Value>()

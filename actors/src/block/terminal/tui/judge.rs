@@ -70,7 +70,9 @@ impl Terminal {
         occupant.signals.see(view.word());
         let claim = occupant.signals.verdict(view, now.saturating_sub(*output_ms)).map(|(_, claim)| claim);
         let (word, has_status) = (claim.as_ref().map(|claim| claim.word), occupant.signals.has_status());
-        occupant.has_worked |= word.is_some_and(|word| word.is_at_work() || word == Word::Done);
+        occupant.has_worked |=
+            errand.as_ref().is_some_and(|errand| errand.progress() == Some(Progress::Accepted))
+                || word.is_some_and(|word| word.is_at_work() || word == Word::Done);
         let recorded =
             |sample: &str| transcript::last_answer(view.profile.wiring?, Process(occupant.pid), sample);
         let scene = Scene {

@@ -1,26 +1,18 @@
-//! Starting an agent in its own interface, with our hooks and MCP servers given by flag or variable.
+//! Starting an agent in its own interface, with our hooks and MCP servers given by flag.
 //! The user's own settings are never edited.
 
 use std::path::Path;
 
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 use super::profile::{Profile, Wiring};
 use crate::block::agent::driver::{Start, mcp};
 use crate::block::shell::Invocation;
-use crate::process::environment::{self, Environment};
-
-const GEMINI_DEFAULTS: &str = "GEMINI_CLI_SYSTEM_DEFAULTS_PATH";
 
 impl Profile {
-    /// `more` are the block's own arguments, `env` is its environment, and files go in `dir`.
-    pub(in crate::block) fn invocation(
-        &self,
-        start: &Start,
-        more: &[String],
-        env: &Environment,
-        dir: &Path,
-    ) -> Invocation {
+    /// `more` are the block's own arguments, and files go in `dir`.
+    pub(in crate::block) fn invocation(&self, start: &Start, more: &[String], dir: &Path) -> Invocation {
         let (flags, setup) = (&self.flags, &start.setup);
         let chosen = [
             (&flags.resume, &start.session),
@@ -34,7 +26,7 @@ impl Profile {
         let mut own = match self.wiring {
             Some(Wiring::Claude) => claude(start, dir),
             Some(Wiring::Codex) => codex(start),
-            Some(Wiring::Gemini) => gemini(start, env, dir),
+            Some(Wiring::Gemini) => gemini(start, more),
             None => Invocation::default(),
         };
         own.args = chosen.chain(self.args.clone()).chain(own.args).chain(more.to_vec()).collect();
@@ -42,14 +34,12 @@ impl Profile {
     }
 }
 
-fn hook(wiring: &str) -> Value {
-    json!({"type": "command", "name": "troupe", "command": format!("troupe hook {wiring}")})
-}
-
 fn claude(start: &Start, dir: &Path) -> Invocation {
     let events = ["UserPromptSubmit", "PermissionRequest", "Stop", "StopFailure"];
-    let hooks: Value =
-        events.into_iter().map(|event| (event, json!([{"hooks": [hook("claude")]}]))).collect();
+    let hooks: Value = events
+        .into_iter()
+        .map(|event| (event, json!([{"hooks": [{"type": "command", "command": "troupe hook claude"}]}])))
+        .collect();
     let (file, mut invocation) = (dir.join("settings.json"), mcp::for_claude(&start.setup.mcp, dir));
     // This flag is last, so that none with several values takes the block's own arguments.
     invocation.args.push(format!("--settings={}", file.display()));
@@ -65,32 +55,13 @@ fn codex(start: &Start) -> Invocation {
     invocation
 }
 
-/// It is given a file in place of the machine's defaults, so those are copied into it.
-fn gemini(start: &Start, env: &Environment, dir: &Path) -> Invocation {
-    let machines = env.get(GEMINI_DEFAULTS).filter(|path| !path.ends_with("gemini.json"));
-    let machines = std::fs::read(machines.map_or("/etc/gemini-cli/system-defaults.json", String::as_str));
-    let mut settings = serde_json::from_slice(&machines.unwrap_or_default())
-        .ok()
-        .filter(Value::is_object)
-        .unwrap_or(json!({}));
-    for table in ["hooks", "mcpServers"] {
-        if !settings[table].is_object() {
-            settings[table] = json!({});
-        }
+/// It takes hooks and servers only from the user's own settings, or from a file that root owns. Naming
+/// its conversation at least lets us find its answers, and resume it.
+fn gemini(start: &Start, more: &[String]) -> Invocation {
+    let chooses = |arg: &String| arg == "-r" || arg.starts_with("--resume") || arg.starts_with("--session");
+    let is_new = start.session.is_none() && !more.iter().any(chooses);
+    Invocation {
+        args: Vec::from_iter(is_new.then(|| format!("--session-id={}", Uuid::new_v4()))),
+        ..Invocation::default()
     }
-    // It can be set to keep any variable with TOKEN in its name from a hook.
-    let mut own = hook("gemini");
-    own["env"] = json!({environment::TOKEN: env.get(environment::TOKEN)});
-    for event in ["BeforeAgent", "Notification", "AfterAgent"] {
-        let others = settings["hooks"][event].as_array().cloned().unwrap_or_default();
-        settings["hooks"][event] = others.into_iter().chain([json!({"hooks": [own]})]).collect();
-    }
-    start
-        .setup
-        .mcp
-        .iter()
-        .for_each(|(name, server)| settings["mcpServers"][name] = mcp::for_gemini(name, server));
-    let file = dir.join("gemini.json");
-    let env = Environment::from([(GEMINI_DEFAULTS.to_owned(), file.display().to_string())]);
-    Invocation { args: Vec::new(), env, files: vec![(file, settings.to_string())] }
 }

@@ -204,7 +204,7 @@ impl Terminal {
             seen_ms: now_ms(),
             ready_ms: None,
             has_worked: false,
-            has_hooks: record.tui().is_some() && profile.wiring.is_some(),
+            has_hooks: record.tui().is_some() && profile.is_wired(),
             signals: Signals::default(),
         });
         Some(profile)
@@ -217,7 +217,7 @@ impl Terminal {
             self.drain_output(ctx);
             self.touch(ctx);
         }
-        let notices = std::mem::take(&mut self.tui.notices);
+        let (notices, had_worked) = (std::mem::take(&mut self.tui.notices), self.has_worked());
         let lines =
             if self.tui.saved.errand.as_ref().is_some_and(Errand::is_ending) { ANSWER_LINES } else { 0 };
         let seen = profile.and_then(|profile| Some((profile, self.pane.glance(lines).ok()?)));
@@ -226,6 +226,11 @@ impl Terminal {
             Some((finding, subject, presses_enter)) => (Some(finding), subject, presses_enter),
             None => (None, None, false),
         };
+        if !had_worked && self.has_worked() {
+            self.note_session(
+                self.life().running().and_then(|child| transcript::named_session(Process(child.pid))),
+            );
+        }
         let dialog_ms = self.tend_dialog(subject, ctx);
         finding.iter_mut().for_each(|finding| {
             finding.next_look_ms = finding.next_look_ms.into_iter().chain(dialog_ms).min()
@@ -279,13 +284,25 @@ impl Terminal {
             .tui()
             .filter(|_| record.meta.contains_key(meta::AGENT_SESSION))
             .and_then(|provider| self.profile_of(provider));
-        let has_worked = self.tui.saved.occupant.as_ref().is_some_and(|occupant| occupant.has_worked);
         let text = self.pane.text(None, false).unwrap_or_default();
         let this_run = text.rsplit(&format!("[{}]", super::RESTARTED)).next().unwrap_or_default();
-        !has_worked
+        !self.has_worked()
             && profile.is_some_and(|profile| {
                 profile.no_conversation.as_ref().is_some_and(|gone| gone.find(this_run).is_some())
             })
+    }
+
+    fn has_worked(&self) -> bool {
+        self.tui.saved.occupant.as_ref().is_some_and(|occupant| occupant.has_worked)
+    }
+
+    fn note_session(&self, session: Option<String>) {
+        let record = self.state.block.record();
+        let is_new =
+            |session: &String| record.meta.get(meta::AGENT_SESSION).is_none_or(|known| known != session);
+        if session.as_ref().is_some_and(is_new) && record.tui().is_some() {
+            drop(self.remember_session(session));
+        }
     }
 
     pub(super) fn remember_session(&self, session: Option<String>) -> impl Future + use<> {
@@ -310,12 +327,7 @@ impl Handler<Hooked> for Terminal {
         occupant.signals.hear(&hook);
         errand.iter_mut().for_each(|errand| errand.hear(&hook));
         self.tui.output_ms = now_ms();
-        let record = self.state.block.record();
-        let is_new =
-            |session: &String| record.meta.get(meta::AGENT_SESSION).is_none_or(|known| known != session);
-        if session.as_ref().is_some_and(is_new) && record.tui().is_some() {
-            drop(self.remember_session(session));
-        }
+        self.note_session(session);
         self.observe(ctx);
     }
 }

@@ -38,13 +38,20 @@ fn escape() -> String {
     "\x1b".to_owned()
 }
 
-/// Whose way of being given hooks and MCP servers it has.
+/// Whose flags for hooks and MCP servers it has, and whose way of recording a conversation.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Wiring {
     Claude,
     Codex,
     Gemini,
+}
+
+impl Profile {
+    /// Whether it can be given our hooks, and MCP servers.
+    pub fn is_wired(&self) -> bool {
+        matches!(self.wiring, Some(Wiring::Claude | Wiring::Codex))
+    }
 }
 
 /// The arguments for each setting, in which `{}` stands for its value.

@@ -1,4 +1,4 @@
-//! The answer of an agent that was started by hand, and so has none of our hooks, from its own record of
+//! The answer of an agent that has none of our hooks, from its own record of
 //! the conversation. A full-screen interface shows only the end of a long answer.
 
 use std::fs::{self, File};
@@ -20,8 +20,7 @@ pub(super) fn last_answer(wiring: Wiring, agent: Process, sample: &str) -> Optio
     let (path, read): (_, fn(&Value) -> Option<Said>) = match wiring {
         Wiring::Claude => (agent.family().into_iter().find_map(claudes_record)?, by_claude),
         Wiring::Codex => (codexs_record(agent)?, by_codex),
-        // It draws on the main screen, so the terminal's history has all of an answer.
-        Wiring::Gemini => return None,
+        Wiring::Gemini => (geminis_record(agent)?, by_gemini),
     };
     let file = File::open(path).ok()?;
     let length = file.metadata().ok()?.len();
@@ -76,8 +75,7 @@ fn by_claude(entry: &Value) -> Option<Said> {
 fn codexs_record(agent: Process) -> Option<PathBuf> {
     let is_record =
         |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("rollout-"));
-    let open = agent.family().into_iter().flat_map(Process::open_files).filter(is_record);
-    open.max_by_key(|path| path.metadata().and_then(|file| file.modified()).ok())
+    newest(agent.family().into_iter().flat_map(Process::open_files).filter(is_record))
 }
 
 fn by_codex(entry: &Value) -> Option<Said> {
@@ -89,4 +87,33 @@ fn by_codex(entry: &Value) -> Option<Said> {
         ("message", Some("user")) => text_of(&payload["content"]).map(Said::Prompt),
         _ => None,
     }
+}
+
+/// The conversation that its command line names.
+pub(super) fn named_session(agent: Process) -> Option<String> {
+    let named =
+        |arg: &String| Some(arg.strip_prefix("--session-id=").or(arg.strip_prefix("--resume="))?.to_owned());
+    agent.arguments().iter().find_map(named)
+}
+
+fn geminis_record(agent: Process) -> Option<PathBuf> {
+    let ending = format!("-{}.jsonl", named_session(agent)?.get(..8)?);
+    let home = agent.variable("GEMINI_CLI_HOME").or_else(|| agent.variable("HOME"))?;
+    let projects = fs::read_dir(Path::new(&home).join(".gemini/tmp")).ok()?.flatten();
+    let chats = projects
+        .flat_map(|project| fs::read_dir(project.path().join("chats")).into_iter().flatten().flatten());
+    newest(chats.map(|chat| chat.path()).filter(|path| path.to_string_lossy().ends_with(&ending)))
+}
+
+fn by_gemini(entry: &Value) -> Option<Said> {
+    let text = text_of(&entry["content"]);
+    match entry["type"].as_str()? {
+        "gemini" => Some(text.filter(|_| entry["toolCalls"].is_null()).map_or(Said::More, Said::Answer)),
+        "user" => Some(text.map_or(Said::More, Said::Prompt)),
+        _ => None,
+    }
+}
+
+fn newest(files: impl Iterator<Item = PathBuf>) -> Option<PathBuf> {
+    files.max_by_key(|path| path.metadata().and_then(|file| file.modified()).ok())
 }
