@@ -1,5 +1,6 @@
 // Speaks enough of Claude Code's stream-json to misbehave on request. A message's first word says how;
 // any other message is answered with its own text. Each is appended to ./received.jsonl.
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, existsSync } from "node:fs";
 import { createInterface } from "node:readline";
@@ -49,6 +50,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   appendFileSync("received.jsonl", JSON.stringify(text) + "\n");
   for (const state of ["queued", "started"]) await emit({ type: "command_lifecycle", command_uuid: uuid, state });
   await emit({ type: "system", subtype: "init", session_id: "scripted" });
+  if (process.env.FORWARD_TO) execFileSync("troupe", ["send", process.env.FORWARD_TO, `${Math.random()}`]);
   const [word, argument] = text.split(" ");
   const result = Object.hasOwn(faults, word) ? ((await faults[word](argument)) ?? "done") : text;
   await say(result);

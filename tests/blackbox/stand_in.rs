@@ -4,18 +4,25 @@ use std::process::Command;
 
 use troupe_rig::Troupe;
 
-/// A server with one such agent, named `bot`.
-pub fn with_bot() -> Troupe {
+pub fn node() -> String {
     let node =
         Command::new("node").args(["-p", "process.execPath"]).output().expect("the tests need Node.js");
-    let node = String::from_utf8(node.stdout).unwrap();
+    String::from_utf8(node.stdout).unwrap().trim().to_owned()
+}
+
+/// A server with one such agent, named `bot`.
+pub fn with_bot() -> Troupe {
+    with_bots("", &["bot"])
+}
+
+pub fn with_bots(config: &str, names: &[&str]) -> Troupe {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/blackbox/stand_in.js");
-    let config = format!(
+    let provider = format!(
         "[providers.stand-in]\ncontroller = 'persistent'\ncommand = '{}'\nargs = ['{script}']",
-        node.trim()
+        node()
     );
-    let troupe = Troupe::with_config(&config);
-    troupe.ok(&["agent", "stand-in", "--name", "bot"]);
+    let troupe = Troupe::with_config(&format!("{config}\n{provider}"));
+    names.iter().for_each(|name| drop(troupe.ok(&["agent", "stand-in", "--name", name])));
     troupe
 }
 

@@ -64,3 +64,14 @@ test("markup in a call, a command and its output is shown, not run", async (rig)
   await answer(page, MARKUP);
   assert.equal(await asking, MARKUP);
 });
+
+test("a link to visit opens apart from the page, and a call names the window that shows its asker", async (rig) => {
+  const page = await rig.signIn();
+  await run(page, 'echo "got $(troupe ask-human Look --url http://127.0.0.1:9/login)"');
+  const link = page.getByRole("article", { name: "Link to visit" }).getByRole("link");
+  assert.equal(await link.getAttribute("href"), "http://127.0.0.1:9/login");
+  assert.match(await link.getAttribute("rel"), /noopener/);
+  assert.equal(JSON.parse(await rig.troupe("attention", "--json"))[0].window_ids.length, 1);
+  await page.getByRole("button", { name: "Done" }).click();
+  await sees(page, /^got done$/);
+});

@@ -93,9 +93,8 @@ impl Messaging {
                 Progress::Failed(_) | Progress::Undeliverable(_) | Progress::Expired(_)
                     if header.terms.by_agent =>
                 {
-                    if header.forwards || is_deaf {
-                        bad_news.entry(header.sender()).or_default().push(header);
-                    }
+                    let is_owed = header.forwards || is_deaf;
+                    is_owed.then(|| bad_news.entry(header.sender()).or_default().push(header));
                 }
                 Progress::Cancelled(_) if header.forwards && header.target().is_some() => {
                     bad_news.entry(header.sender()).or_default().push(header)

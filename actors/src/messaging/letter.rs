@@ -206,7 +206,6 @@ impl Header {
 pub(crate) mod tests {
     use super::*;
 
-    /// In the form that the first release stored.
     pub fn letter(seq: u64, body: &str) -> Letter {
         let receipt = serde_json::json!({
             "request_id": format!("m{seq}"), "state": "held", "block_id": null, "from": {"kind": "operator"}, "sent_ms": 0,

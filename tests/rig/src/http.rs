@@ -93,11 +93,20 @@ impl Request {
     }
 
     pub fn send(self) -> Response {
+        self.try_send().expect("no reply")
+    }
+
+    /// None if the server goes away before it replies.
+    pub fn try_send(self) -> Option<Response> {
         let mut reply = Vec::new();
         drop(self.begin().read_to_end(&mut reply));
         let reply = String::from_utf8(reply).unwrap();
-        let (head, text) = reply.split_once("\r\n\r\n").expect("no reply");
-        Response { status: head[9..12].parse().unwrap(), head: head.to_lowercase(), text: text.to_owned() }
+        let (head, text) = reply.split_once("\r\n\r\n")?;
+        Some(Response {
+            status: head[9..12].parse().unwrap(),
+            head: head.to_lowercase(),
+            text: text.to_owned(),
+        })
     }
 }
 

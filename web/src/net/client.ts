@@ -1,10 +1,12 @@
 // The `/ws` connection: typed requests, and the events that come between their answers.
 
-import type { ApiError, ErrorCode, EventFrame, Methods, ResponseFrame, Subscription } from "../protocol";
+import type { ApiError, ErrorCode, EventFrame, Methods, PageWindow, ResponseFrame, Subscription } from "../protocol";
 import { Store } from "../state/store";
 import { Socket } from "./socket";
 
-type Requests = Methods & Record<"eventsub" | "eventunsub", { params: Subscription; result: unknown }>;
+type Requests = Methods &
+  Record<"eventsub" | "eventunsub", { params: Subscription; result: unknown }> &
+  Record<"window.show", { params: PageWindow; result: unknown }>;
 
 export type Link = "connecting" | "open" | "reconnecting";
 

@@ -40,7 +40,7 @@ export class Outbox {
       .request("message.get", { request_id: id, wait: "accepted" })
       .catch(() => null);
     const listed = this.messages.value;
-    if (receipt?.state !== "failed") this.messages.set(listed.filter((message) => message.id !== id));
+    if (!receipt || !hasEndedBadly(receipt)) this.messages.set(listed.filter((message) => message.id !== id));
     else
       this.messages.set(
         listed.map((message) => (message.id === id ? { ...message, note: noteOf(receipt) } : message)),
@@ -48,13 +48,17 @@ export class Outbox {
   }
 }
 
-function noteOf({ state, reason }: Receipt): string {
-  const word = state === "failed" ? "Failed" : "Queued";
-  return reason ? `${word}: ${reason}` : word;
+function hasEndedBadly({ state }: Receipt): boolean {
+  return state === "failed" || state === "expired" || state === "cancelled";
+}
+
+function noteOf(receipt: Receipt): string {
+  const word = hasEndedBadly(receipt) ? "Failed" : "Queued";
+  return receipt.reason ? `${word}: ${receipt.reason}` : word;
 }
 
 /** `crypto.randomUUID` is missing on a page that is served over plain HTTP from another host. */
-function randomId(): RequestId {
+export function randomId(): RequestId {
   return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) =>
     byte.toString(16).padStart(2, "0"),
   ).join("");

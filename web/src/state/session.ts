@@ -4,6 +4,7 @@ import type { Auth, Credentials } from "../net/auth";
 import { Client } from "../net/client";
 import type { BlockId } from "../protocol";
 import { Mirror } from "./mirror";
+import { randomId } from "./outbox";
 import { outline } from "./outline";
 import { findBlock, rosterSource, type Roster } from "./roster";
 import { readSaved, save } from "./saved";
@@ -23,6 +24,7 @@ export class Session {
   readonly failure = new Store<string | null>(null);
   /** The block last chosen, which may not be listed yet. */
   private wanted: BlockId = readSaved("sessionStorage", SHOWN_KEY);
+  private readonly windowId = randomId();
   private readonly stopRoster: () => void;
 
   constructor(
@@ -32,6 +34,8 @@ export class Session {
     this.client = new Client(credentials.token, () => void auth.verify(credentials));
     this.roster = new Mirror(this.client, rosterSource);
     this.stopRoster = this.roster.start();
+    this.client.link.watch(() => this.tellWhatIsShown());
+    this.shown.watch(() => this.tellWhatIsShown());
     let arriving = credentials.fresh;
     this.roster.state.watch((roster) => {
       if (!roster) return;
@@ -69,6 +73,14 @@ export class Session {
   close(): void {
     this.stopRoster();
     this.client.close();
+  }
+
+  /** The server names this window in that block's calls, and alerts by other means only while none is open. */
+  private tellWhatIsShown(): void {
+    if (this.client.link.value !== "open") return;
+    const shown = this.shown.value === null ? [] : [this.shown.value];
+    // This fails only with the connection, and the next one tells it again.
+    this.client.request("window.show", { window_id: this.windowId, block_ids: shown }).catch(() => undefined);
   }
 
   private settleShown(): void {

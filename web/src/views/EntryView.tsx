@@ -2,7 +2,7 @@
 
 import type { VNode } from "preact";
 import type { Entry, JsonValue } from "../protocol";
-import { nameOf } from "./labels";
+import { senderOf } from "./labels";
 
 /** More than one line of a folded entry can show. */
 const GIST_CHARS = 200;
@@ -12,7 +12,7 @@ export function EntryView({ entry }: { entry: Entry }): VNode | null {
     case "user":
       return (
         <div class="message">
-          <span class="sender">{entry.from.kind === "operator" ? "You" : `From ${nameOf(entry.from)}`}</span>
+          <span class="sender">{senderOf(entry.from)}</span>
           <p>{entry.text}</p>
         </div>
       );

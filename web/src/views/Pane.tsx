@@ -6,7 +6,7 @@ import type { Block, Call } from "../protocol";
 import type { Session } from "../state/session";
 import { AgentView } from "./AgentView";
 import { Drawer, useDrawer } from "./Drawer";
-import { directoryOf, hasController, nameOf, programOf, urlOf } from "./labels";
+import { directoryOf, hasController, isInbox, nameOf, programOf, urlOf } from "./labels";
 import { StartButton } from "./StartButton";
 import { StateBadge } from "./StateBadge";
 import { TerminalView } from "./TerminalView";
@@ -48,7 +48,13 @@ export function Pane({ session, block, calls, waitingElsewhere, onList }: Props)
         <CloseButton session={session} block={block} />
       </header>
       {status.reason && <p class="strip reason">{status.reason}</p>}
-      {!runs && <UrlView url={urlOf(block)} />}
+      {isInbox(block) && (
+        <div class="notice-page">
+          <p>An outside program collects the messages that are sent here.</p>
+          <pre class="command">troupe messages {nameOf(block)}</pre>
+        </div>
+      )}
+      {!runs && !isInbox(block) && <UrlView url={urlOf(block)} />}
       {runs && status.is_agent_pane && <AgentView session={session} block={block} calls={calls} />}
       {runs && !status.is_agent_pane && <TerminalView session={session} block={block} />}
       {shell && <Drawer key={shell.blockid} session={session} shell={shell} takesFocus={asked} />}

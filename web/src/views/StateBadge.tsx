@@ -2,7 +2,7 @@
 
 import type { VNode } from "preact";
 import type { Block } from "../protocol";
-import { hasController } from "./labels";
+import { hasController, isInbox } from "./labels";
 
 /** Those whose numbers are the same on every Unix. */
 const SIGNALS: Readonly<Partial<Record<number, string>>> = {
@@ -22,7 +22,7 @@ const SIGNALS: Readonly<Partial<Record<number, string>>> = {
 export function StateBadge({ block, waiting }: { block: Block; waiting: boolean }): VNode {
   const { shellprocexitcode: code, shellprocsignal: signal } = block.status;
   if (waiting) return <span class="state waiting">needs you</span>;
-  if (!hasController(block)) return <span class="state page">page</span>;
+  if (!hasController(block)) return <span class="state page">{isInbox(block) ? "inbox" : "page"}</span>;
   if (block.state === "exited") {
     if (signal) return <span class="state failed">{SIGNALS[signal] ?? `signal ${signal}`}</span>;
     if (code) return <span class="state failed">exit {code}</span>;

@@ -33,7 +33,7 @@ export function UrlView({ url }: { url: string }): VNode {
   );
 }
 
-function webAddress(text: string): string | null {
+export function webAddress(text: string): string | null {
   if (!URL.canParse(text)) return null;
   const { protocol, href } = new URL(text);
   return protocol === "http:" || protocol === "https:" ? href : null;

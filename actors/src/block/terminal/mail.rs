@@ -110,7 +110,15 @@ impl Terminal {
                 .iter()
                 .filter(|letter| *letter.id() == id)
                 .for_each(|letter| _ = letter.ticket.take());
-            self.tell_hold(Some("the agent is busy with a message"));
+            let is_blocked = self.shown == BlockState::Blocked;
+            self.tell_hold(
+                self.tui
+                    .finding
+                    .as_ref()
+                    .and_then(|agent| agent.hold)
+                    .filter(|_| is_blocked)
+                    .or(Some("the agent is busy with a message")),
+            );
             return ending.into_iter().for_each(|progress| self.finish(id.clone(), progress, ctx));
         }
         let Some(letter) = self.postman.next.clone().filter(|_| self.state.ending.is_none()) else { return };

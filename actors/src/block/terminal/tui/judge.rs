@@ -21,7 +21,7 @@ use crate::process::Process;
 const WATCH_MS: u64 = 50;
 
 /// How long an agent that has said nothing yet counts as starting.
-const START_MS: u64 = 20_000;
+const START_MS: u64 = 15_000;
 
 /// A key gets this long to show as a draft; or the longer time, if nothing at all has been drawn since.
 const ECHO_MS: u64 = 500;
@@ -113,7 +113,9 @@ impl Terminal {
             errand.needs_keyboard(now) || errand.progress() == Some(Progress::Accepted)
         });
         let stuck = hold.filter(|_| needs_person && has_mail && !is_submitting);
-        *stuck_ms = stuck.map(|_| stuck_ms.unwrap_or(now));
+        *stuck_ms = stuck.map(|_| {
+            stuck_ms.unwrap_or(if occupant.ready_ms.is_none() { occupant.seen_ms.max(*key_ms) } else { now })
+        });
         let stuck = stuck.map(|why| format!("A message waits, because {why}."));
 
         let said = claim.as_ref().map(|claim| claim.message.clone()).filter(|message| !message.is_empty());
