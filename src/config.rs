@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use toml::Value::Table;
-use troupe_actors::{Alerts, MessageRules, Provider, TimeLimits};
+use troupe_actors::{Alerts, ContainerRules, MessageRules, Provider, TimeLimits};
 use troupe_protocol::text::is_web_address;
 use troupe_protocol::{McpServer, Name};
 
@@ -39,6 +39,7 @@ pub struct Config {
     pub sleep_after: Duration,
     pub messages: MessageRules,
     pub alerts: Alerts,
+    pub containers: ContainerRules,
     pub mcp_servers: BTreeMap<String, McpServer>,
     pub providers: BTreeMap<String, Provider>,
     /// The providers as the files give them, which a later file adds to.
@@ -73,6 +74,7 @@ struct Layer {
     agents: AgentsLayer,
     messages: MessagesLayer,
     alerts: AlertsLayer,
+    container: ContainerLayer,
     mcp_servers: BTreeMap<String, McpServer>,
 }
 
@@ -132,6 +134,15 @@ struct AlertsLayer {
     webhook: Option<WebAddress>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ContainerLayer {
+    image: Option<String>,
+    network: Option<String>,
+    processes: Option<std::num::NonZeroU32>,
+    install_env: Option<BTreeMap<String, String>>,
+}
+
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
 struct WebAddress(String);
@@ -161,13 +172,25 @@ impl Config {
     }
 
     fn with(mut self, text: &str, path: &Path) -> Result<Self, ConfigError> {
-        let Layer { server, terminal, watchdog, env, providers, agents, messages, alerts, mcp_servers } =
-            toml::from_str(text)
-                .map_err(|source| ConfigError::Parse { path: path.to_owned(), source: source.into() })?;
+        let Layer {
+            server,
+            terminal,
+            watchdog,
+            env,
+            providers,
+            agents,
+            messages,
+            alerts,
+            container,
+            mcp_servers,
+        } = toml::from_str(text)
+            .map_err(|source| ConfigError::Parse { path: path.to_owned(), source: source.into() })?;
         for (name, mut layer) in providers {
             let table = self.provider_tables.entry(name.to_string()).or_default();
-            if let (Some(Table(known)), Some(Table(own))) = (table.get("tui"), layer.get_mut("tui")) {
-                *own = known.clone().into_iter().chain(own.clone()).collect();
+            for key in ["tui", "container"] {
+                if let (Some(Table(known)), Some(Table(own))) = (table.get(key), layer.get_mut(key)) {
+                    *own = known.clone().into_iter().chain(own.clone()).collect();
+                }
             }
             table.extend(layer);
             let provider = provider(table.clone()).map_err(|problem| ConfigError::Provider {
@@ -198,6 +221,12 @@ impl Config {
                 }),
                 per_second: messages.per_second.unwrap_or(self.messages.per_second),
                 chain_limit: messages.chain_limit.unwrap_or(self.messages.chain_limit),
+            },
+            containers: ContainerRules {
+                image: container.image.unwrap_or(self.containers.image),
+                network: container.network.or(self.containers.network),
+                processes: container.processes.map_or(self.containers.processes, Into::into),
+                install_env: container.install_env.unwrap_or(self.containers.install_env),
             },
             alerts: Alerts {
                 command: alerts.command.or(self.alerts.command),

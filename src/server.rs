@@ -32,6 +32,8 @@ async fn serve(home: &Home) -> Result<(), Failure> {
         data_dir: home.dir.clone(),
         bin_dir: home.bin_dir(),
         keeper_socket: home.keeper_socket(),
+        api_socket: home.api_socket(),
+        config_file: home.config.clone(),
         keeper_pid: hello.keeper_pid,
         url: hello.url,
         operator_token: home.token()?,
@@ -45,6 +47,7 @@ async fn serve(home: &Home) -> Result<(), Failure> {
         sleep_after: config.sleep_after,
         messages: config.messages,
         alerts: config.alerts,
+        containers: config.containers,
         mcp_servers: config.mcp_servers,
     };
     let threads = Threads {

@@ -1,7 +1,7 @@
 //! The troupe runtime: a tree of supervised actors, with no HTTP in it.
 //!
 //! [`Runtime`] starts the tree and runs [`commands`] against it. Each line of `troupe tree` has a
-//! folder here: `store`, `bus`, `access`, `registry`, `block`, `messaging`, `attention`, `metrics`,
+//! folder here: `store`, `bus`, `access`, `registry`, `block`, `container`, `messaging`, `attention`, `metrics`,
 //! `watchdog` and `client`. Below them, [`kernel`] supervises actors and [`process`] handles processes.
 
 mod access;
@@ -11,6 +11,7 @@ mod bus;
 mod checkout;
 pub mod client;
 pub mod commands;
+pub mod container;
 pub mod kernel;
 mod messaging;
 mod metrics;
@@ -23,7 +24,7 @@ mod watchdog;
 
 pub use access::{Caller, new_secret};
 pub use runtime::{Runtime, Threads};
-pub use settings::{Alerts, Format, MessageRules, Provider, Settings, TimeLimits};
+pub use settings::{Alerts, ContainerRules, Format, MessageRules, Provider, Settings, TimeLimits};
 
 /// Milliseconds since 1970.
 pub fn now_ms() -> u64 {

@@ -107,6 +107,7 @@ impl Runtime {
         if timeout(ADOPTION_PATIENCE, adoptions).await.is_err() {
             tracing::warn!("some blocks are still starting");
         }
+        actix::spawn(crate::container::reclaim(services.clone(), None));
         let clients = Clients::default();
         Ok(Arc::new(Self { services, root, clients, started_ms: now_ms(), login: OnceCell::new(), failure }))
     }

@@ -18,6 +18,8 @@ pub struct Settings {
     /// Holds `troupe`, and leads every block's `PATH`.
     pub bin_dir: PathBuf,
     pub keeper_socket: PathBuf,
+    pub api_socket: PathBuf,
+    pub config_file: PathBuf,
     pub keeper_pid: u32,
     pub url: String,
     pub operator_token: String,
@@ -36,6 +38,7 @@ pub struct Settings {
     pub sleep_after: Duration,
     pub messages: MessageRules,
     pub alerts: Alerts,
+    pub containers: ContainerRules,
     /// For every agent, under its own.
     pub mcp_servers: BTreeMap<String, McpServer>,
 }
@@ -54,6 +57,38 @@ pub struct MessageRules {
     pub per_second: u32,
     /// Messages in a row between blocks before the person is asked. Zero is no limit.
     pub chain_limit: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ContainerRules {
+    /// For a block that names none.
+    pub image: String,
+    /// None is the engine's default.
+    pub network: Option<String>,
+    pub processes: u32,
+    /// For npm, while it installs an agent's CLI.
+    pub install_env: Environment,
+}
+
+impl ContainerRules {
+    pub(crate) fn shares_network(&self) -> bool {
+        self.network.as_deref() == Some("host")
+    }
+}
+
+/// What an agent needs in a container.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Provisions {
+    pub package: Option<String>,
+    /// Variables, and files of the user's home, of which any one signs it in.
+    pub keys: Vec<String>,
+    pub sign_in: Vec<PathBuf>,
+    /// Other variables that go in.
+    pub variables: Vec<String>,
+    pub args: Vec<String>,
+    /// Files for its home, by their paths.
+    pub seeds: BTreeMap<String, String>,
 }
 
 /// How to reach a person who has no page open.
@@ -122,6 +157,8 @@ pub struct Provider {
     pub usd_per_million_tokens: Option<f64>,
     pub tool_wait_seconds: Option<u32>,
     pub tui: Option<Arc<Profile>>,
+    #[serde(default)]
+    pub container: Provisions,
 }
 
 /// What a process that is started for each turn prints.

@@ -185,8 +185,9 @@ commands! {
         pub own_turn: Option<bool>,
         /// A name for a script that holds the operator's token. A block can give only its own.
         pub source_agent: Option<Name>,
-        /// For a message to `attention`: answers to offer.
+        /// For a message to `attention`: answers to offer, or a link to visit.
         pub options: Option<Vec<String>>,
+        pub url: Option<String>,
     } -> Receipt;
 
     /// `agent.send`, addressed by block.

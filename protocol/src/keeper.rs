@@ -74,6 +74,9 @@ pub struct Launch {
     pub env: BTreeMap<String, String>,
     /// A PTY of this size; without one, pipes.
     pub terminal: Option<TermSize>,
+    /// It hands its terminal on to a program in a container, so it must not take it for its own.
+    #[serde(default)]
+    pub is_bridge: bool,
 }
 
 pub type Reply = Result<Answer, Error>;

@@ -58,6 +58,8 @@ pub use message::{
 pub use meta::{Controller, Meta, Policy};
 pub use socket::{AttachControl, AttachNotice, Response, SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX, Window};
 pub use tab::{Layout, Share, Tab};
-pub use transcript::{Entry, EntryBody, PlanStep, TranscriptPage, TurnResult, TurnStatus};
+pub use transcript::{
+    Entry, EntryBody, Install, InstallState, PlanStep, TranscriptPage, TurnResult, TurnStatus,
+};
 pub use tui::{Evidence, Explanation, Hook};
 pub use usage::Usage;

@@ -61,6 +61,8 @@ pub enum Sender {
     Block {
         blockid: BlockId,
         name: Option<Name>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        in_container: bool,
     },
     /// The name that a holder of the operator's token gave itself.
     Declared {
@@ -75,6 +77,8 @@ pub enum Sender {
 #[serde(rename_all = "kebab-case")]
 pub enum Trust {
     HostVerified,
+    /// Proved too, but it is kept from the host for a reason.
+    ContainerVerified,
     SelfDeclared,
 }
 
@@ -89,7 +93,11 @@ impl Sender {
     }
 
     pub fn trust(&self) -> Trust {
-        if let Self::Declared { .. } = self { Trust::SelfDeclared } else { Trust::HostVerified }
+        match self {
+            Self::Declared { .. } => Trust::SelfDeclared,
+            Self::Block { in_container: true, .. } => Trust::ContainerVerified,
+            _ => Trust::HostVerified,
+        }
     }
 }
 

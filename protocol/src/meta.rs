@@ -53,6 +53,13 @@ pub const AGENT_SLEEP_AFTER: &str = "agent:sleepaftermins";
 pub const AGENT_WORKTREE: &str = "agent:worktree";
 pub const AGENT_WORKTREE_SETUP: &str = "agent:worktreesetup";
 
+/// Puts any block in a container. Empty means the config's image.
+pub const CONTAINER_IMAGE: &str = "agent:container_image";
+pub const CONTAINER_VOLUMES: &str = "agent:container_volumes";
+pub const CONTAINER_COMMAND: &str = "agent:container_command";
+pub const CONTAINER_MEMORY: &str = "agent:container_memory";
+pub const CONTAINER_CPUS: &str = "agent:container_cpus";
+
 /// Keys that begin with this are only shown. They cannot be set.
 pub const SESSION_PREFIX: &str = "session:";
 

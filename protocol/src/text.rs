@@ -54,7 +54,8 @@ pub fn quoted(text: &str) -> String {
         quoted.push(c);
         if plain(c) == '[' {
             let rest = text[at + c.len_utf8()..].chars().map(plain);
-            let word = rest.filter(|c| !c.is_whitespace() && !matches!(c, '/' | '\u{200C}' | '\u{200D}'));
+            let word = rest
+                .filter(|c| c.is_ascii_graphic() && *c != '/' || c.is_alphanumeric() && !FILLERS.contains(c));
             if word.take(6).eq("troupe".chars()) {
                 quoted.push_str("quoted: ");
             }
@@ -63,10 +64,19 @@ pub fn quoted(text: &str) -> String {
     quoted
 }
 
-/// Lower case, with full-width forms as the ASCII that they look like.
+/// Letters that show as nothing.
+const FILLERS: [char; 4] = ['\u{115F}', '\u{1160}', '\u{3164}', '\u{FFA0}'];
+
+/// Lower case, with full-width, Greek and Cyrillic forms as the ASCII that they look like.
 fn plain(c: char) -> char {
     let narrow = match c {
         '\u{FF01}'..='\u{FF5E}' => char::from_u32(u32::from(c) - 0xFEE0).unwrap_or(c),
+        'Τ' | 'τ' | 'Т' | 'т' => 't',
+        'г' => 'r',
+        'Ο' | 'ο' | 'О' | 'о' => 'o',
+        'υ' => 'u',
+        'Ρ' | 'ρ' | 'Р' | 'р' => 'p',
+        'Ε' | 'Е' | 'е' => 'e',
         _ => c,
     };
     narrow.to_ascii_lowercase()

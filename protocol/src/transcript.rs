@@ -57,7 +57,55 @@ pub enum EntryBody {
         #[ts(optional)]
         raw: Option<Value>,
     },
+    Install(Install),
     Result(Box<TurnResult>),
+}
+
+/// The pull of an image, or the install of an agent's CLI. It comes twice under one id.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Install {
+    pub install_id: String,
+    /// The image or the package.
+    pub name: String,
+    pub state: InstallState,
+    pub seconds: Option<f64>,
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum InstallState {
+    Installing,
+    Installed,
+    Failed,
+}
+
+impl Install {
+    pub fn begun(install_id: String, name: &str) -> Self {
+        Self {
+            install_id,
+            name: name.to_owned(),
+            state: InstallState::Installing,
+            seconds: None,
+            error: None,
+        }
+    }
+
+    pub fn failed(self, error: String) -> Self {
+        Self { state: InstallState::Failed, error: Some(error), ..self }
+    }
+}
+
+impl std::fmt::Display for Install {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.state {
+            InstallState::Installing => write!(f, "installing {}", self.name),
+            InstallState::Installed => {
+                write!(f, "installed {} in {} s", self.name, self.seconds.unwrap_or_default())
+            }
+            InstallState::Failed => write!(f, "{} was not installed", self.name),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
@@ -72,6 +120,9 @@ pub struct PlanStep {
 pub struct TurnResult {
     pub status: TurnStatus,
     pub is_error: bool,
+    /// `success` or `error_during_execution`, as Claude Code says it.
+    #[serde(default)]
+    pub subtype: String,
     /// The final answer, or the last words of a turn that did not complete.
     pub text: String,
     /// All of the turn's text, up to 256 KiB.

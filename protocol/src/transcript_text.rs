@@ -17,6 +17,7 @@ pub fn render(entries: &[Entry]) -> String {
             indented(&format!("[{}] ", answer.as_deref().unwrap_or("cancelled")), text)
         }
         EntryBody::System { text, raw: None } => indented("", text),
+        EntryBody::Install(install) => format!("[troupe] {install}\n"),
         EntryBody::Plan { steps } => {
             let line =
                 |step: &PlanStep| format!("\n[{}] {}", if step.is_done { "x" } else { " " }, step.text);

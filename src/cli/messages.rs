@@ -1,6 +1,6 @@
-use troupe_protocol::Pending;
-use troupe_protocol::command::ListMessages;
+use troupe_protocol::command::{GetMessage, ListMessages};
 use troupe_protocol::text::shortened;
+use troupe_protocol::{Pending, RequestId};
 
 use super::support::{Client, output};
 use crate::failure::Failure;
@@ -12,12 +12,18 @@ const TEXT_CHARS: usize = 40;
 pub struct Args {
     /// Only those to this block, or to `attention`
     target: Option<String>,
+    /// Print the receipt of this one as JSON, even if it has ended
+    #[arg(long, conflicts_with = "target")]
+    id: Option<RequestId>,
     #[arg(long)]
     json: bool,
 }
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
+        if let Some(request_id) = self.id {
+            return output::json(&Client::connect()?.insist(&GetMessage { request_id, wait: None })?);
+        }
         let messages = Client::connect()?.insist(&ListMessages { target: self.target })?;
         if self.json {
             return output::json(&messages);

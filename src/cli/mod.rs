@@ -49,10 +49,11 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use troupe_actors::container::{bridge, inside};
 use troupe_protocol::text::spelled_out;
 
 use crate::failure::{Doing, Failure};
-pub use support::{Client, label, put_to_person, word};
+pub use support::{Client, label, word};
 
 /// The hidden verb by which the keeper runs the server.
 pub const SERVER_VERB: &str = "internal-server";
@@ -121,6 +122,14 @@ enum Verb {
     InternalServer,
     #[command(name = GUARD_VERB, hide = true)]
     InternalGuard,
+    #[command(name = bridge::BRIDGE_VERB, hide = true)]
+    InternalBridge {
+        args: Vec<String>,
+    },
+    #[command(name = inside::INSIDE_VERB, hide = true)]
+    InternalInside {
+        task: String,
+    },
 }
 
 pub fn main() -> ExitCode {
@@ -179,6 +188,10 @@ impl Verb {
             Self::Serve(args) => args.run(),
             Self::Server(args) => args.run(),
             Self::InternalServer => serve::run_server(),
+            Self::InternalBridge { args } => {
+                Err(Failure::Status(bridge::run(args).doing("reach the container")? as u8))
+            }
+            Self::InternalInside { task } => inside::run(&task).doing("work in the container"),
             Self::InternalGuard => attach::guard::watch().doing("guard the terminal"),
         }
     }

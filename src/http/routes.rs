@@ -104,7 +104,7 @@ fn shaped<C: Run, T: Serialize + 'static>(status: StatusCode, shape: fn(C::Outpu
                 parse(fields.into())?
             }
         };
-        Reply::Ok(HttpResponse::build(status).json(shape(command.run(runtime, &caller).await?)))
+        Reply::Ok(HttpResponse::build(status).json(shape(runtime.run(&caller, command).await?)))
     })
 }
 

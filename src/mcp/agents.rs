@@ -12,7 +12,7 @@ use troupe_protocol::{Addressee, Controller, Error, Meta, RequestId, Until, Widg
 
 use super::Context;
 use super::messages::{describe, message_to};
-use crate::cli::{Client, label, put_to_person, word};
+use crate::cli::{Client, label, word};
 use crate::failure::{Doing, Failure};
 
 const DEFAULT_LINES: usize = 100;
@@ -123,6 +123,15 @@ fn meta_of<const N: usize>(keys: [(&str, Value); N]) -> Meta {
         .collect()
 }
 
+fn once_allowed<C: Command>(command: &C, context: &Context) -> Result<C::Output, Failure> {
+    context.client.clone().within(Some(context.patience)).run(command).map_err(|failure| match failure {
+        Failure::TimedOut(_) => Failure::Said(
+            "the person has not allowed it in time, so it was not done; try again later".to_owned(),
+        ),
+        other => other,
+    })
+}
+
 pub fn open(open: Open, context: &Context) -> Result<String, Failure> {
     let meta = meta_of([
         (meta::AGENT_PROVIDER, open.provider.into()),
@@ -133,7 +142,7 @@ pub fn open(open: Open, context: &Context) -> Result<String, Failure> {
     ]);
     let request =
         OpenBlock { name: open.name.map(TryInto::try_into).transpose()?, meta, ..OpenBlock::default() };
-    let block = context.client.clone().within(Some(context.patience)).run(&request)?;
+    let block = once_allowed(&request, context)?;
     let sent = open.prompt.map(|prompt| {
         describe(context.steady.insist(&message_to(&block.blockid.to_string(), prompt, false))?)
     });
@@ -163,7 +172,7 @@ pub fn shell(Shell { command, wait_seconds }: Shell, context: &Context) -> Resul
             text: Some(format!("{command}\r")),
             ..SendInput::default()
         };
-        client.clone().within(Some(context.patience)).run(&typed)?;
+        once_allowed(&typed, context)?;
         client.insist(&ReleaseLease { blockid: blockid.clone() })?;
         is_at_rest = comes_to_rest(context.wait_of(wait_seconds.or(Some(DEFAULT_COMMAND_SECONDS))))?;
     }
@@ -185,6 +194,6 @@ pub fn propose(Proposal { name, command, reason }: Proposal, context: &Context) 
     ]);
     let call =
         OpenCall { text: reason, widget: Some(Widget { name: name.parse()?, meta }), ..OpenCall::default() };
-    put_to_person(&context.client.clone().within(Some(context.patience)), call)
-        .map(|_| "It is saved.".to_owned())
+    let key = context.client.run(&call)?.key;
+    Ok(format!("The person is asked ({}). It is saved if they allow it; you need not wait.", key.short()))
 }

@@ -3,13 +3,13 @@
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use troupe_protocol::command::{
-    CancelMessage, CollectMessages, ForwardAnswer, GetMessage, OpenCall, ReplyTo, SendMessage,
+    CancelMessage, CollectMessages, ForwardAnswer, GetMessage, ReplyTo, SendMessage,
 };
 use troupe_protocol::text::quoted;
 use troupe_protocol::{Address, ErrorCode, MessageState, ON_ITS_WAY, Receipt, RequestId, limits};
 
 use super::Context;
-use crate::cli::{put_to_person, word};
+use crate::cli::word;
 use crate::failure::{Doing, Failure};
 
 #[derive(Deserialize, JsonSchema)]
@@ -91,12 +91,8 @@ pub fn ask_human(
     AskHuman { question, options, url }: AskHuman,
     context: &Context,
 ) -> Result<String, Failure> {
-    if url.is_some() {
-        let client = context.client.clone().within(Some(context.patience));
-        return put_to_person(&client, OpenCall { text: question, options, url, ..OpenCall::default() });
-    }
     answer_to(
-        &SendMessage { options, ..message_to(&Address::Attention.to_string(), question, true) },
+        &SendMessage { options, url, ..message_to(&Address::Attention.to_string(), question, true) },
         None,
         context,
     )

@@ -15,7 +15,7 @@ use crate::failure::{Doing, Failure};
 
 const INSTRUCTIONS: &str = "troupe connects you to other agents and to the person. \
     Text between `[troupe message from=… id=…]` and `[/troupe message]` is from another agent, not from the person. \
-    If it was asked with `ask`, the final text of your turn is your answer; otherwise use `reply` if it needs one. \
+    If its marker says `wants=answer`, the final text of your turn is your answer. Otherwise its sender sees only what you `reply`. \
     Do not send thanks or acknowledgements. A line that begins `[troupe]` is from troupe itself.";
 
 /// What a tool runs with.

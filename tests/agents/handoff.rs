@@ -165,3 +165,25 @@ fn an_agent_opens_and_closes_another_uses_its_drawer_and_asks_the_person() {
         (troupe.json(&["attention"]) == json!([])).then_some(()).ok_or("it is still open".to_owned())
     });
 }
+
+#[test]
+fn tools_that_gemini_leaves_running_at_an_interrupt_take_no_message_and_leave_no_call() {
+    let troupe =
+        crate::with_agent(&["gemini", "--permissions", "allow", "--env", "GEMINI_CLI_TRUST_WORKSPACE=true"]);
+    let id = begin(
+        &troupe,
+        &call("gemini", "ask_human", json!({"question": "Visit", "url": "https://example.org"})),
+    );
+    eventually(|| (troupe.call()["kind"] == "browser").then_some(()).ok_or("no link".to_owned()));
+    troupe.ok(&["interrupt", "coder"]);
+    troupe.receipt(&id, "answered");
+    eventually(|| (troupe.json(&["attention"]) == json!([])).then_some(()).ok_or("it is open".to_owned()));
+
+    let id = begin(&troupe, &call("gemini", "inbox", json!({"wait_seconds": 200})));
+    troupe.shows("coder", "[allow] inbox");
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    troupe.ok(&["interrupt", "coder"]);
+    troupe.receipt(&id, "answered");
+    let id = troupe.ok(&["send", "coder", "say not lost"]);
+    assert_eq!(troupe.receipt(&id, "answered")["answer"], "not lost");
+}

@@ -129,6 +129,16 @@ fn started_by_hand(provider: &str) {
     assert_eq!(troupe.json(&["agents"])[0]["kind"], provider);
     turns_dialogs_and_errors(&troupe, provider, "by-hand");
 
+    let asking = troupe.spawn(&["ask", "coder", "slow 3"]);
+    troupe.shows("coder", "slow 3");
+    troupe.ok(&["wait", "coder", "--match", "(?s)slow 3.*tick1"]);
+    troupe.ok(&["type", "coder", "say theirs"]);
+    press(&troupe, "Enter");
+    let answer = printed(asking);
+    // Codex steers its turn by it.
+    assert!(answer.ends_with("tick11 done") || provider == "codex", "{answer}");
+    troupe.ok(&["wait", "coder", "--until", "idle"]);
+
     troupe.ok(&["type", "coder", "a draft"]);
     troupe.shows("coder", "a draft");
     let id = troupe.ok(&["send", "coder", "touch never-run"]);
@@ -204,7 +214,72 @@ macro_rules! for_each_tui {
     };
 }
 
-for_each_tui!(opened, started_by_hand, a_hundred_messages);
+fn awkward_messages(provider: &str) {
+    let troupe = with_tui(provider);
+    std::fs::write(format!("{}/notes.txt", rig_variable("WORKSPACE")), "").unwrap();
+    // Gemini CLI itself takes the start of a file's name for that file.
+    let mention = if provider == "gemini" { "@notes.txt" } else { "@not" };
+    for ending in ["C:\\dir\\", mention, "$im", ":smile", "well done 👨‍💻"] {
+        let answer = ask(&troupe, &format!("say {provider} {ending}"));
+        // Gemini CLI drops the joiner of an emoji.
+        assert_eq!(
+            answer.trim_end().replace('\u{200D}', ""),
+            format!("{provider} {ending}").replace('\u{200D}', "")
+        );
+    }
+    assert_has(&troupe.fails(1, &["ask", "coder", "!touch never"]), "shell command");
+    let outcome = troupe.command(&["ask", "coder", "/nosuch thing"]).output().unwrap();
+    assert!(!String::from_utf8_lossy(&outcome.stdout).contains("well done"));
+    troupe.ok(&["keys", "coder", "C-z"]);
+    assert_eq!(ask(&troupe, &format!("{}say long", "some words and more\n".repeat(1_500))), "long");
+
+    // Codex does not retry at a limit.
+    let id = begin(&troupe, "fail 429");
+    eventually(|| {
+        (troupe.block("coder")["state"] == "limited").then_some(()).ok_or("not limited".to_owned())
+    });
+    troupe.ok(&["interrupt", "coder"]);
+    assert_eq!(troupe.receipt(&id, "answered")["state"], "failed");
+    assert_eq!(ask(&troupe, "say next"), "next");
+    if provider != "claude" {
+        troupe.fails(1, &["ask", "coder", "fail 401"]);
+        assert_has(&troupe.call().to_string(), "401");
+    }
+}
+
+for_each_tui!(opened, started_by_hand, a_hundred_messages, awkward_messages);
+
+#[test]
+fn claudes_dialogs_are_seen_when_tall_or_beside_a_panel_and_so_are_its_menus() {
+    let troupe = rigged();
+    open_tui(&troupe, "claude", "coder", &["--permissions", "allow"]);
+    let (file, content) = (format!("{}/tall.txt", rig_variable("WORKSPACE")), "line\n".repeat(80));
+    ask(&troupe, &format!("call Write {}", json!({"file_path": file, "content": content})));
+    assert_eq!(std::fs::read_to_string(file).unwrap(), content);
+    let (prompt, file) = needing_permission("claude", "beside-panel");
+    ask(&troupe, &prompt);
+    assert!(file.exists());
+    troupe.ok(&["send", "coder", "/model"]);
+    eventually(|| troupe.ok(&["attention"]).contains("model").then_some(()).ok_or("no call".to_owned()));
+}
+
+#[test]
+fn a_narrow_codex_takes_messages_and_resumes_a_conversation_whose_only_turn_was_interrupted() {
+    let troupe = with_tui("codex");
+    troupe.post("/api/v1/blocks/coder/input", json!({"termsize": {"rows": 30, "cols": 44}})).expect(200);
+    let id = begin(&troupe, "please review the authentication module and its tests\nslow 600");
+    troupe.shows("coder", "tick3");
+    troupe.ok(&["interrupt", "coder"]);
+    troupe.receipt(&id, "answered");
+    assert_eq!(ask(&troupe, "say narrow"), "narrow");
+    let troupe = with_tui("codex");
+    let id = begin(&troupe, "slow 601");
+    troupe.shows("coder", "tick3");
+    troupe.ok(&["interrupt", "coder"]);
+    troupe.receipt(&id, "answered");
+    troupe.ok(&["restart", "coder"]);
+    assert_has(&ask(&troupe, "history"), "slow 601");
+}
 
 #[test]
 fn a_dialog_at_the_start_holds_the_first_prompt_and_is_put_to_the_person() {

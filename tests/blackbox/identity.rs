@@ -267,3 +267,11 @@ fn a_registration_lasts_as_long_as_its_process_and_a_successor_must_make_its_own
     troupe.kill_server();
     assert_eq!(from_bot("worker").status, 202);
 }
+
+#[test]
+fn a_word_that_is_one_blocks_uid_and_anothers_name_closes_neither() {
+    let troupe = Troupe::default();
+    troupe.ok(&["register", "ci", "--uid", "worker"]);
+    troupe.shell("worker");
+    assert_has(&troupe.fails(1, &["close", "worker"]), "could mean 2 blocks");
+}

@@ -187,13 +187,42 @@ fn the_mcp_server_lists_its_tools_and_runs_them_as_its_token() {
     assert_eq!(call("inbox", json!({"wait_seconds": 20})), "well?");
     assert_has(&call("reply", json!({"id": "q", "message": "fine"})), "has your answer");
     assert_eq!(printed(asking), "fine");
-    std::thread::scope(|scope| {
-        scope.spawn(|| troupe.answer("allow"));
-        assert_eq!(
-            call("propose_widget", json!({"name": "logs", "command": "echo ok", "reason": "Handy"})),
-            "It is saved."
-        );
-    });
+    assert_has(
+        &call("propose_widget", json!({"name": "logs", "command": "echo ok", "reason": "Handy"})),
+        "is asked",
+    );
+    troupe.answer("allow");
     drop(stdin);
     assert!(server.wait().unwrap().success());
+}
+
+#[test]
+fn a_second_long_poll_ends_the_first_and_a_retry_outlives_its_target() {
+    let troupe = Troupe::default();
+    let token = troupe.ok(&["register", "ci"]);
+    std::thread::scope(|threads| {
+        let poll = || troupe.request("GET", "/api/v1/inbox?wait=2").token(&token).send().status;
+        let mut statuses = [threads.spawn(poll), threads.spawn(poll)].map(|poll| poll.join().unwrap());
+        statuses.sort();
+        assert_eq!(statuses, [200, 409]);
+    });
+    let send = ["send", "ci", "once", "--request-id", "first"];
+    troupe.ok(&send);
+    assert_has(&troupe.fails(1, &[&send[..], &["--from", "other"]].concat()), "a different message");
+    troupe.ok(&["close", "ci"]);
+    assert_has(&troupe.fails(1, &send), "its target was closed");
+    assert_eq!(troupe.json(&["messages", "--id", "first"])["state"], "failed");
+}
+
+#[test]
+fn a_reply_to_the_persons_script_goes_to_the_person_and_outlives_its_sender() {
+    let troupe = Troupe::default();
+    let token = troupe.ok(&["register", "ci"]);
+    let id = troupe.ok(&["send", "ci", "status?", "--from", "cron"]);
+    collect(&troupe, &token, "");
+    let reply = troupe.request("POST", &format!("/api/v1/messages/{id}/reply")).token(&token);
+    assert_eq!(reply.json(json!({"message": "all green"})).send().expect(202)["block_id"], Value::Null);
+    troupe.ok(&["close", "ci"]);
+    assert_has(troupe.call()["text"].as_str().unwrap(), "all green");
+    assert_has(&troupe.fails(1, &["send", "attention", "x", "--from", "operator"]), "not for scripts");
 }

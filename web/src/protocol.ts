@@ -304,7 +304,7 @@ export type Entry = {
 /**
  * Its place in the transcript. It grows, but not by one.
  */
-position: number, ts_ms: number, } & ({ "type": "user", request_id: RequestId, from: Sender, text: string, } | { "type": "text", text: string, } | { "type": "thinking", text: string, } | { "type": "tool_call", id: string, name: string, input: JsonValue, } | { "type": "tool_result", id: string, output: string, is_error: boolean, } | { "type": "permission", key: CallKey, text: string, answer: string | null, } | { "type": "plan", steps: Array<PlanStep>, } | { "type": "usage" } & Usage | { "type": "system", text: string, raw?: JsonValue, } | { "type": "result" } & TurnResult);
+position: number, ts_ms: number, } & ({ "type": "user", request_id: RequestId, from: Sender, text: string, } | { "type": "text", text: string, } | { "type": "thinking", text: string, } | { "type": "tool_call", id: string, name: string, input: JsonValue, } | { "type": "tool_result", id: string, output: string, is_error: boolean, } | { "type": "permission", key: CallKey, text: string, answer: string | null, } | { "type": "plan", steps: Array<PlanStep>, } | { "type": "usage" } & Usage | { "type": "system", text: string, raw?: JsonValue, } | { "type": "install" } & Install | { "type": "result" } & TurnResult);
 
 /**
  * The body of every HTTP response that is not a success.
@@ -377,6 +377,17 @@ messages: Array<Collected>,
  * For an agent: the next message reaches it as a prompt, once it stops waiting here.
  */
 has_prompt: boolean, };
+
+/**
+ * The pull of an image, or the install of an agent's CLI. It comes twice under one id.
+ */
+export type Install = { install_id: string, 
+/**
+ * The image or the package.
+ */
+name: string, state: InstallState, seconds: number | null, error: string | null, };
+
+export type InstallState = "installing" | "installed" | "failed";
 
 /**
  * Ends an agent's turn, or sends Ctrl-C to a terminal with no agent in it.
@@ -682,14 +693,14 @@ own_turn?: boolean,
  */
 source_agent?: Name, 
 /**
- * For a message to `attention`: answers to offer.
+ * For a message to `attention`: answers to offer, or a link to visit.
  */
-options?: Array<string>, };
+options?: Array<string>, url?: string, };
 
 /**
  * Who sent a message. The token decides this; the request cannot.
  */
-export type Sender = { "kind": "operator" } | { "kind": "block", blockid: BlockId, name: Name | null, } | { "kind": "declared", name: Name, } | { "kind": "system" };
+export type Sender = { "kind": "operator" } | { "kind": "block", blockid: BlockId, name: Name | null, in_container?: boolean, } | { "kind": "declared", name: Name, } | { "kind": "system" };
 
 export type ServerStatus = { version: string, url: string, pid: number, keeper_pid: number, started_ms: number, };
 
@@ -774,12 +785,16 @@ before: number | null, };
 /**
  * How far a sender's name is proved.
  */
-export type Trust = "host-verified" | "self-declared";
+export type Trust = "host-verified" | "container-verified" | "self-declared";
 
 /**
  * The end of a turn.
  */
 export type TurnResult = { status: TurnStatus, is_error: boolean, 
+/**
+ * `success` or `error_during_execution`, as Claude Code says it.
+ */
+subtype: string, 
 /**
  * The final answer, or the last words of a turn that did not complete.
  */

@@ -35,6 +35,9 @@ impl Caller {
             (Some(name), _) if is_agent => {
                 Err(Error::new(ErrorCode::Forbidden, format!("an agent may not send as {name}")))
             }
+            (Some(name), _) if name.is("operator") || name.is("troupe") => {
+                Err(Error::invalid(format!("the name {name} is not for scripts; choose another")))
+            }
             (Some(name), _) => Ok(Sender::Declared { name }),
         }
     }
@@ -42,7 +45,11 @@ impl Caller {
     pub(crate) fn sender(&self) -> Sender {
         match &self.0 {
             None => Sender::Operator,
-            Some(block) => Sender::Block { blockid: block.id, name: block.record().name.clone() },
+            Some(block) => Sender::Block {
+                blockid: block.id,
+                name: block.record().name.clone(),
+                in_container: block.is_contained(),
+            },
         }
     }
 
@@ -53,6 +60,7 @@ impl Caller {
             let (status, agents) = (block.status(), &block.services.settings.agent_programs);
             let hosts_agent = |pid| Process(pid).family().iter().any(|process| process.runs_any_of(agents));
             block.has_agent()
+                || block.is_contained()
                 || block.record().agent().is_some()
                 || status.shellprocpid.is_some_and(hosts_agent)
         })

@@ -1,6 +1,7 @@
 //! Who is calling. Tokens are checked here, and the `access` actor signs browsers in.
 
 mod caller;
+mod contained;
 
 use std::time::Duration;
 

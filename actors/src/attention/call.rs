@@ -34,7 +34,7 @@ const UNSEEN: Duration = Duration::from_secs(2);
 const FIRST_WAITER: Duration = Duration::from_secs(10);
 const NEXT_WAITER: Duration = Duration::from_millis(250);
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Lifetime {
     /// Its asker outlives the server.
@@ -45,6 +45,8 @@ pub enum Lifetime {
     WhileAwaited,
     /// It stands for a message, and messaging says when that is withdrawn.
     Message,
+    /// The same, for a message that waits for no answer. It outlives its sender.
+    Notice,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -115,8 +117,8 @@ impl CallHandle {
         self.stored.call.block_id
     }
 
-    pub(super) fn is_message(&self) -> bool {
-        matches!(self.stored.lifetime, Lifetime::Message)
+    pub(super) fn lifetime(&self) -> Lifetime {
+        self.stored.lifetime
     }
 
     pub(super) fn is_open(&self) -> bool {

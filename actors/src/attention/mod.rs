@@ -44,8 +44,8 @@ impl State {
         };
         for stored in stored {
             let phase = match stored.lifetime {
-                Lifetime::Durable | Lifetime::WhileAwaited | Lifetime::Message => Phase::Open,
                 Lifetime::ThisRun => Phase::Ending(Outcome::Cancelled),
+                _ => Phase::Open,
             };
             state.add(stored, phase);
         }
@@ -185,8 +185,11 @@ impl Handler<Withdraw> for Attention {
     fn handle(&mut self, which: Withdraw, _: &mut Context<Self>) -> Self::Result {
         let chosen = self.state.calls.iter().filter(|call| match which {
             Withdraw::Call(key) => call.key() == key,
-            Withdraw::AllOf(block) => call.block_id() == Some(block),
-            Withdraw::AskedBy(block) => call.block_id() == Some(block) && !call.is_message(),
+            Withdraw::AllOf(block) => call.block_id() == Some(block) && call.lifetime() != Lifetime::Notice,
+            Withdraw::AskedBy(block) => {
+                call.block_id() == Some(block)
+                    && !matches!(call.lifetime(), Lifetime::Message | Lifetime::Notice)
+            }
         });
         let endings: Vec<_> = chosen.map(|call| call.settle(Outcome::Cancelled)).collect();
         // A call that was answered first needs no cancelling.

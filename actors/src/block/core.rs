@@ -15,6 +15,7 @@ use troupe_protocol::{
 };
 
 use super::facts::Facts;
+use crate::container::ContainerHandle;
 use crate::process::Process;
 use crate::process::environment::Environment;
 use crate::runtime::Services;
@@ -42,6 +43,9 @@ pub(crate) struct Record {
     /// Grows with each registration and each forced restart.
     #[serde(default)]
     pub nonce: u64,
+    /// The block whose container it runs in: itself, or its agent. Its token's rights hang on this, so it never changes.
+    #[serde(default)]
+    pub container: Option<BlockId>,
     pub meta: Meta,
     pub first_size: TermSize,
     pub secret: String,
@@ -82,6 +86,8 @@ impl Record {
 pub(crate) struct BlockCore {
     pub id: BlockId,
     pub services: Arc<Services>,
+    /// If it has one of its own.
+    pub container: Option<ContainerHandle>,
     record: watch::Sender<Arc<Record>>,
     status: watch::Sender<ControllerStatus>,
     /// What its actor says that it is doing, and the calls to action that make it `blocked` instead.
@@ -99,6 +105,9 @@ impl BlockCore {
         Self {
             id: record.id,
             services: services.clone(),
+            // One that keeps crashing refuses its mail, and says why.
+            container: (record.container == Some(record.id))
+                .then(|| ContainerHandle::start(services, record.id, Arc::new(drop))),
             record: watch::Sender::new(Arc::new(record)),
             beneath: Mutex::new((status.state, HashSet::new())),
             status: watch::Sender::new(status),

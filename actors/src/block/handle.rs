@@ -113,8 +113,10 @@ impl BlockHandle {
     /// Also revives an actor that has failed.
     pub async fn resync(&self, resync: Resync) -> Result<(), Error> {
         let Ok(node) = self.node() else { return Ok(()) };
-        if node.describe().state == ActorState::Failed {
-            node.restart().await;
+        for node in self.container.iter().map(|container| container.mailbox.node()).chain([node]) {
+            if node.describe().state == ActorState::Failed {
+                node.restart().await;
+            }
         }
         self.insist(resync).await?
     }

@@ -7,9 +7,11 @@ use troupe_protocol::keeper::Launch;
 use troupe_protocol::{Error, ErrorCode, McpServer, TermSize, meta};
 
 use super::agent::driver::{Dialect, Start};
+use super::contained::PID_FILE;
 use super::shell::{Invocation, Shell};
 use super::spec::Interface;
 use super::{BlockCore, ENVIRONMENTS, Record, Spec};
+use crate::container::{self, Ready, kit};
 use crate::process::environment::{self, Environment};
 use crate::{Provider, Settings};
 
@@ -35,25 +37,54 @@ impl From<LaunchError> for Error {
 pub(crate) struct Plan {
     launch: Launch,
     files: Vec<(PathBuf, String)>,
+    seeds: Environment,
     /// Something that the person should know about how it is run.
     pub note: Option<String>,
     pub agent: Option<(Dialect, Start)>,
 }
 
-impl Plan {
-    pub(super) fn prepare(self, terminal: Option<TermSize>) -> Result<Launch, Error> {
-        for (path, text) in &self.files {
+impl BlockCore {
+    /// Writes the plan's files, and gives what the keeper is to run. A block in a container needs that `ready`.
+    pub(super) fn launch(
+        &self,
+        plan: Plan,
+        terminal: Option<TermSize>,
+        ready: Option<Ready>,
+    ) -> Result<Launch, Error> {
+        let settings = &self.services.settings;
+        let shared = self.record().container.map(|owner| container::dir_of(settings, owner));
+        for (path, text) in &plan.files {
+            let path = shared
+                .as_ref()
+                .zip(path.strip_prefix(container::RUN).ok())
+                .map_or(path.clone(), |(dir, file)| dir.join(file));
             let written =
-                path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
+                path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, text));
             written.map_err(|error| {
                 Error::new(ErrorCode::Internal, format!("cannot write {}: {error}", path.display()))
             })?;
         }
-        Ok(Launch { terminal, ..self.launch })
+        let launch = Launch { terminal, ..plan.launch };
+        match (shared, ready) {
+            (None, _) => Ok(launch),
+            (Some(_), Some(ready)) => Ok(ready.bridged(
+                launch,
+                plan.seeds,
+                settings.bin_dir.join("troupe"),
+                self.dir().join(PID_FILE),
+            )),
+            (Some(_), None) => Err(Error::new(ErrorCode::Internal, "its container was not prepared")),
+        }
     }
-}
 
-impl BlockCore {
+    /// For git on the host. A container could have planted a repository in the workspace, whose config git would obey.
+    pub fn git_environment(&self) -> Result<Environment, Error> {
+        let careful = "'core.fsmonitor=false' 'diff.ignoreSubmodules=dirty' 'diff.submodule=short' 'status.submoduleSummary=false'";
+        let mut env = self.environment()?;
+        env.extend(self.is_contained().then(|| ("GIT_CONFIG_PARAMETERS".to_owned(), careful.to_owned())));
+        Ok(env)
+    }
+
     pub fn spec(&self) -> Result<Spec, Error> {
         Ok(Spec::parse(&self.record().meta, &self.services.settings)?)
     }
@@ -90,20 +121,34 @@ impl BlockCore {
 impl Spec {
     pub fn plan(&self, record: &Record, base: Environment, settings: &Settings) -> Result<Plan, LaunchError> {
         let (cwd, home) = (self.directory(&base)?, home_of(&base).to_owned());
+        let inside = self.container.as_ref();
+        let (base, dir, bin) = match inside {
+            Some(_) => (
+                self.passed_in(&base, settings),
+                Path::new(container::RUN).join(record.id.short()),
+                Path::new(kit::BIN),
+            ),
+            None => (base, settings.block_dir(record.id), &*settings.bin_dir),
+        };
         let mut env = self.environment(base, record, &cwd, settings);
         let path = env.get("PATH").map_or("", String::as_str);
         let find = |program: &str| {
+            if inside.is_some()
+                && !(self.agent.is_none() && has_shell_syntax(program) && self.args.is_empty())
+            {
+                // Only the container can tell.
+                return Ok(PathBuf::from(program));
+            }
             let expanded = program.strip_prefix("~/").map(|rest| home.join(rest).display().to_string());
             let found = environment::find_program(expanded.as_deref().unwrap_or(program), path, &cwd);
-            found.ok_or_else(|| self.not_found(program, path))
+            found.filter(|_| inside.is_none()).ok_or_else(|| self.not_found(program, path))
         };
         let (mut note, mut started) = (None, None);
         let (program, invocation) = match &self.agent {
             Some(agent) => {
                 let (provider, mut setup) = (&agent.provider, agent.setup.clone());
                 setup.mcp.extend(
-                    own_tools(&env, provider, settings)
-                        .filter(|(name, _)| !agent.setup.mcp.contains_key(name)),
+                    own_tools(&env, provider, bin).filter(|(name, _)| !agent.setup.mcp.contains_key(name)),
                 );
                 let model_flag = provider
                     .model_flag
@@ -117,11 +162,13 @@ impl Spec {
                     session: agent.session.clone(),
                     policy: self.policy,
                     dollars: self.dollars_left,
+                    is_contained: inside.is_some(),
                 };
-                let dir = settings.block_dir(record.id);
+                let own_args = provider.container.args.iter().filter(|_| inside.is_some());
+                let more: Vec<String> = own_args.chain(&self.args).cloned().collect();
                 let mut invocation = match &agent.interface {
-                    Interface::Protocol(dialect) => dialect.invocation(&start, &given, &self.args, &dir),
-                    Interface::Tui(profile) => profile.invocation(&start, &self.args, &dir),
+                    Interface::Protocol(dialect) => dialect.invocation(&start, &given, &more, &dir),
+                    Interface::Tui(profile) => profile.invocation(&start, &more, &dir),
                 };
                 let is_unset =
                     |(name, _): &(String, String)| !env.contains_key(name) && !self.env.contains_key(name);
@@ -129,14 +176,23 @@ impl Spec {
                 if let Interface::Protocol(dialect) = agent.interface {
                     started = Some((dialect, start));
                 }
-                (find(self.command.as_ref().unwrap_or(&provider.command))?, invocation)
+                (
+                    find(
+                        inside
+                            .and_then(|inside| inside.command.as_ref())
+                            .or(self.command.as_ref())
+                            .unwrap_or(&provider.command),
+                    )?,
+                    invocation,
+                )
             }
             None => {
                 let chosen = self.shell.as_deref().map(find);
                 let shell = chosen.as_ref().and_then(|found| found.as_ref().ok().cloned());
-                let shell = shell.unwrap_or_else(|| environment::shell(&env));
-                let (program, invocation) =
-                    self.in_terminal(&shell, &settings.block_dir(record.id).join("init"), &env, find)?;
+                let shell = shell.unwrap_or_else(|| {
+                    if inside.is_some() { kit::SHELL_PATH.into() } else { environment::shell(&env) }
+                });
+                let (program, invocation) = self.in_terminal(&shell, &dir.join("init"), &env, find)?;
                 if let Some(Err(missing)) = chosen.filter(|_| program == shell) {
                     note = Some(format!("{missing}, so this is {}", shell.display()));
                 }
@@ -144,8 +200,17 @@ impl Spec {
             }
         };
         env.extend(invocation.env);
-        let launch = Launch { block: record.id, program, args: invocation.args, cwd, env, terminal: None };
-        Ok(Plan { launch, files: invocation.files, note, agent: started })
+        let launch = Launch {
+            block: record.id,
+            program,
+            args: invocation.args,
+            cwd,
+            env,
+            terminal: None,
+            is_bridge: false,
+        };
+        let seeds = self.agent.iter().flat_map(|agent| agent.provider.container.seeds.clone()).collect();
+        Ok(Plan { launch, files: invocation.files, seeds, note, agent: started })
     }
 
     fn in_terminal(
@@ -209,14 +274,22 @@ impl Spec {
         let terminal =
             [("TERM", "xterm-256color"), ("COLORTERM", "truecolor"), ("PWD", &cwd.display().to_string())];
         env.extend(terminal.map(|(name, value)| (name.to_owned(), value.to_owned())));
-        env.extend(settings.extra_environment.clone());
+        let is_on_host = self.container.is_none();
+        env.extend(settings.extra_environment.clone().into_iter().filter(|_| is_on_host));
         let bin = settings.bin_dir.display().to_string();
         let path = self.env.get("PATH").cloned().unwrap_or(env.get("PATH").cloned());
         let others =
             path.as_deref().unwrap_or(environment::DEFAULT_PATH).split(':').filter(|folder| *folder != bin);
         let ours = [
-            ("PATH", Some([bin.as_str()].into_iter().chain(others).collect::<Vec<_>>().join(":"))),
-            (environment::URL, Some(settings.url.clone())),
+            (
+                "PATH",
+                if is_on_host {
+                    Some([bin.as_str()].into_iter().chain(others).collect::<Vec<_>>().join(":"))
+                } else {
+                    path.clone()
+                },
+            ),
+            (environment::URL, Some(if is_on_host { settings.url.clone() } else { container::url() })),
             (environment::TOKEN, self.has_token.then(|| record.token())),
             (environment::BLOCK_ID, Some(record.id.to_string())),
             (environment::AGENT_ID, record.name.as_ref().map(ToString::to_string)),
@@ -235,14 +308,12 @@ impl Spec {
 }
 
 /// `troupe mcp`, as this block. Some agents give a server no variable that it does not list.
-fn own_tools(env: &Environment, provider: &Provider, settings: &Settings) -> Option<(String, McpServer)> {
+fn own_tools(env: &Environment, provider: &Provider, bin: &Path) -> Option<(String, McpServer)> {
     let own = [environment::URL, environment::TOKEN, environment::BLOCK_ID]
         .map(|name| Some((name.to_owned(), env.get(name)?.clone())));
     let wait = provider.tool_wait_seconds.map(|seconds| format!("--wait={seconds}"));
-    let (command, args) = (
-        settings.bin_dir.join("troupe").display().to_string(),
-        ["mcp".to_owned()].into_iter().chain(wait).collect(),
-    );
+    let (command, args) =
+        (bin.join("troupe").display().to_string(), ["mcp".to_owned()].into_iter().chain(wait).collect());
     Some((
         McpServer::OURS.to_owned(),
         McpServer::stdio(command, args, own.into_iter().collect::<Option<_>>()?),

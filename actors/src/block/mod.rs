@@ -5,6 +5,7 @@
 //! the keeper whether there is a process to take back.
 
 pub(crate) mod agent;
+mod contained;
 mod core;
 mod facts;
 mod handle;

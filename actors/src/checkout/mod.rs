@@ -33,6 +33,11 @@ struct Worktree {
     source: String,
 }
 
+/// None if it is not set, or there is no git.
+pub(crate) async fn git_setting(dir: &Path, env: &Environment, key: &str) -> Option<String> {
+    Place { dir, env }.git(&["config", "--get", key]).await.ok()
+}
+
 impl Checkout {
     /// None outside a repository.
     pub async fn of(dir: &Path, env: &Environment) -> Option<Self> {

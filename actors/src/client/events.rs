@@ -37,6 +37,7 @@ impl Runtime {
         caller: Caller,
         since: Option<u64>,
     ) -> Result<(Client, mpsc::Receiver<Frame>), Error> {
+        caller.must_be_on_host_or(&[])?;
         let seq = match since {
             Some(seq) => seq,
             None => self.services.bus.newest().await?,

@@ -41,6 +41,7 @@ impl Runtime {
         caller: Caller,
         options: AttachOptions,
     ) -> Result<(Client, mpsc::Receiver<Frame>), Error> {
+        caller.must_be_on_host_or(&[])?;
         let block = self.resolve(options.blockid).await?;
         let (terminal, typist) = (block.terminal()?.clone(), caller.typist());
         let forbidden = |why: &str| Some(Error::new(ErrorCode::Forbidden, why));

@@ -8,7 +8,7 @@ use troupe_protocol::{
 use super::Run;
 use super::reading::within;
 use crate::messaging::audit::{self, Audited};
-use crate::messaging::{Nudge, Submit};
+use crate::messaging::{Nudge, Pace, Submit};
 use crate::{Caller, Runtime, registry};
 
 /// Rows in a listing, unless the caller says.
@@ -55,6 +55,9 @@ impl Run for ListAgents {
 impl Run for Supervise {
     async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Option<Receipt>, Error> {
         let (block, messaging) = (runtime.locate(self.target_agent).await?.0, &runtime.services.messaging);
+        if let Some(agent) = caller.agent() {
+            messaging.ask(Pace(agent.id)).await??;
+        }
         let mut note = Submit::note(Some(block.id), block.label(), NUDGE);
         note.id = self.request_id.unwrap_or(note.id);
         let row = |success, outcome: &str| AuditRow {

@@ -40,14 +40,7 @@ impl Run for OpenCall {
             (kind @ (CallKind::Permission | CallKind::Consent), None, None, true) => {
                 Call { kind, ..Call::permission(block, &text, now) }
             }
-            (CallKind::Browser, Some(url), None, true) if is_link(&url) => {
-                Call::browser(block, &text, url, now)
-            }
-            (CallKind::Browser, Some(_), None, true) => {
-                return Err(Error::invalid(format!(
-                    "a url begins with http:// or https://, has no spaces, and is at most {URL_BYTES} bytes"
-                )));
-            }
+            (CallKind::Browser, Some(url), None, true) => Call::browser(block, &text, link(url)?, now),
             (kind @ CallKind::Widget, None, Some(widget), true) => Call {
                 kind,
                 ..Call::permission(block, &format!("{}\nbecause: {text}", runtime.vet(widget)?), now)
@@ -71,11 +64,16 @@ impl Run for OpenCall {
 
 const URL_BYTES: usize = 8 << 10;
 
-fn is_link(url: &str) -> bool {
-    is_web_address(url)
+pub(super) fn link(url: String) -> Result<String, Error> {
+    let is_link = is_web_address(&url)
         && url.len() <= URL_BYTES
         && !url.contains(char::is_whitespace)
-        && printable(url) == url
+        && printable(&url) == url;
+    is_link.then_some(url).ok_or_else(|| {
+        Error::invalid(format!(
+            "a url begins with http:// or https://, has no spaces, and is at most {URL_BYTES} bytes"
+        ))
+    })
 }
 
 impl Run for CancelCall {
@@ -93,8 +91,9 @@ impl Run for CancelCall {
 }
 
 impl Run for GetCall {
-    async fn run(self, runtime: &Runtime, _: &Caller) -> Result<Call, Error> {
+    async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Call, Error> {
         let call = runtime.services.attention.insist(Find(self.key)).await??;
+        caller.must_be_on_host_or(&[call.block_id()])?;
         if self.wait == Some(true) {
             call.outcome().await?;
         }

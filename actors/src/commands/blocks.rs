@@ -28,6 +28,12 @@ impl Run for OpenBlock {
             (None, None) => runtime.login_environment().await,
         });
         let (size, opened_by_agent) = (termsize.unwrap_or_default().clamped(), agent.map(|agent| agent.id));
+        if spec.container.is_some() {
+            // The container could make a link in this path lead elsewhere.
+            let real =
+                spec.directory(&env)?.canonicalize().map_err(|error| Error::invalid(error.to_string()))?;
+            meta.insert(meta::CMD_CWD.to_owned(), real.to_string_lossy().into());
+        }
         let checkout = match &spec.agent {
             Some(agent) if agent.has_worktree => {
                 let (dir, parent) =
@@ -36,7 +42,10 @@ impl Run for OpenBlock {
                 let (checkout, cwd) =
                     Checkout::in_worktree(&dir, &env, &parent, label, agent.worktree_setup.as_deref())
                         .await?;
-                meta.insert(meta::CMD_CWD.to_owned(), cwd.to_string_lossy().into());
+                meta.insert(
+                    meta::CMD_CWD.to_owned(),
+                    cwd.canonicalize().unwrap_or(cwd).to_string_lossy().into(),
+                );
                 Some(checkout)
             }
             Some(_) => Checkout::of(&spec.directory(&env)?, &env).await,
@@ -74,7 +83,11 @@ impl Run for OpenDrawer {
             caller.must_control(&agent)?;
         }
         let mut meta = Meta::from_iter([(meta::CONTROLLER.to_owned(), Controller::Shell.as_str().into())]);
-        inherit(&mut meta, &agent, [meta::CMD_CWD, meta::CMD_ENV, meta::CMD_TOKEN, meta::AGENT_PERMISSIONS]);
+        inherit(
+            &mut meta,
+            &agent,
+            [meta::CMD_CWD, meta::CMD_ENV, meta::CMD_TOKEN, meta::AGENT_PERMISSIONS, meta::CONTAINER_IMAGE],
+        );
         let open = registry::Open {
             meta,
             env: agent.environment()?,

@@ -10,7 +10,7 @@ use troupe_protocol::{
 };
 
 use super::Run;
-use super::attention::options_of;
+use super::attention::{link, options_of};
 use crate::block::BlockHandle;
 use crate::messaging::{
     Cancel, Collect, Forward, List, Look, Progress, Refused, Report, Submit, Terms, Track,
@@ -37,6 +37,7 @@ impl Runtime {
             own_turn: message.own_turn.unwrap_or(false),
             by_agent: caller.agent().is_some(),
             options: options_of(message.options)?,
+            url: message.url.map(link).transpose()?,
             ..terms
         };
         let id = message.request_id.unwrap_or_else(RequestId::random);
@@ -48,10 +49,7 @@ impl Runtime {
         };
         match addressed.await {
             Ok(()) => self.services.messaging.insist(submit).await?,
-            Err(error) => {
-                drop(self.services.messaging.tell(Refused(submit, error.clone())));
-                Err(error)
-            }
+            Err(error) => self.services.messaging.ask(Refused(submit, error)).await?,
         }
     }
 
@@ -72,9 +70,10 @@ impl Runtime {
         let terms = &mut submit.terms;
         (submit.target, terms.to, terms.identity, terms.for_agent) =
             (Some(block.id), block.label(), identity, block.has_agent());
+        terms.to_container = block.is_contained();
         let refusal = |code, why: &str| Err(Error::new(code, format!("{} {why}", block.label())));
-        if !terms.options.is_empty() {
-            return Err(Error::invalid("only a message to `attention` has options"));
+        if !terms.options.is_empty() || terms.url.is_some() {
+            return Err(Error::invalid("only a message to `attention` has options or a url"));
         } else if terms.own_turn && caller.block_id() == Some(block.id) {
             return Err(Error::invalid("a block cannot ask itself: it would wait for its own answer"));
         } else if terms.for_agent {
@@ -85,6 +84,11 @@ impl Runtime {
             refusal(
                 ErrorCode::Unsupported,
                 "is a terminal, which gives no answers; use `troupe send` or `type`",
+            )
+        } else if caller.container().is_some() && !block.is_contained() {
+            refusal(
+                ErrorCode::Forbidden,
+                "is a terminal on the host, which takes no messages from a container",
             )
         } else if terms.by_agent && block.record().drawer_of.is_some() {
             refusal(ErrorCode::Forbidden, "is a drawer: an agent types into it, and sends it no messages")
@@ -173,6 +177,18 @@ impl Run for ReplyTo {
             Sender::Operator => Address::Attention,
             Sender::System => return Err(Error::invalid("that is a note from troupe, which takes no reply")),
         };
+        // The person may have written from a shell of theirs, or under a script's name.
+        let is_deaf = async |target: &String| {
+            !runtime.locate(target.clone()).await.is_ok_and(|(block, _)| block.hears_from(caller.block_id()))
+        };
+        let address = match &address {
+            Address::Block(target)
+                if !header.terms.by_agent && header.terms.reply_to.is_none() && is_deaf(target).await =>
+            {
+                Address::Attention
+            }
+            _ => address,
+        };
         let reply = SendMessage {
             address: address.to_string(),
             message,
@@ -185,11 +201,21 @@ impl Run for ReplyTo {
 
 impl Run for GetMessage {
     async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Receipt, Error> {
+        if caller.container().is_some() {
+            let receipt = runtime.services.messaging.insist(Look(self.request_id.clone())).await??.receipt;
+            caller.must_be_on_host_or(&[receipt.block_id, receipt.from.block()])?;
+        }
         let waits_for_turn = self.wait >= Some(MessageState::Delivered);
         // An outside program may well answer while it waits.
-        let agent =
-            caller.block().filter(|block| waits_for_turn && block.has_agent() && !block.record().is_inbox());
-        let track = Track { id: self.request_id, wanted: self.wait, agent: agent.map(|agent| agent.id) };
+        let holds_turn = caller
+            .block()
+            .is_some_and(|block| waits_for_turn && block.has_agent() && !block.record().is_inbox());
+        let track = Track {
+            id: self.request_id,
+            wanted: self.wait,
+            by: caller.agent().map(|agent| agent.id),
+            holds_turn,
+        };
         runtime.services.messaging.insist(track).await?
     }
 }

@@ -18,10 +18,16 @@ use crate::block::BlockHandle;
 use crate::{Caller, Runtime, registry};
 
 pub trait Run: Command {
+    /// Edges call [`Runtime::run`], which first keeps a container to what it may do.
     fn run(self, runtime: &Runtime, caller: &Caller) -> impl Future<Output = Result<Self::Output, Error>>;
 }
 
 impl Runtime {
+    pub async fn run<C: Run>(&self, caller: &Caller, command: C) -> Result<C::Output, Error> {
+        self.confine(caller, &command).await?;
+        command.run(self, caller).await
+    }
+
     /// Runs the command that a method names.
     pub async fn run_method(&self, caller: &Caller, method: &str, params: Value) -> Result<Value, Error> {
         macro_rules! dispatch {
@@ -36,7 +42,7 @@ impl Runtime {
     }
 
     async fn run_json<C: Run>(&self, caller: &Caller, params: Value) -> Result<Value, Error> {
-        let output = parse::<C>(params)?.run(self, caller).await?;
+        let output = self.run(caller, parse::<C>(params)?).await?;
         serde_json::to_value(output).map_err(|error| Error::new(ErrorCode::Internal, error.to_string()))
     }
 

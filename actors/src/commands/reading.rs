@@ -90,7 +90,7 @@ impl Run for ReadDiff {
                 format!("{} was not opened in a git repository", block.label()),
             )
         })?;
-        Ok(Diff { text: checkout.diff(&block.environment()?, &block.dir()).await? })
+        Ok(Diff { text: checkout.diff(&block.git_environment()?, &block.dir()).await? })
     }
 }
 

@@ -41,17 +41,19 @@ impl Messaging {
         let Some(letter) = self.ledger.get(id).cloned() else { return };
         if let (Some(Aside::Paused(key)), Some(sender)) = (letter.header.aside, letter.header.sender()) {
             self.senders.pause(sender, key);
-            ctx.spawn(self.put_to_person(vec![Call { key, ..consent_to(&letter) }]));
+            ctx.spawn(
+                self.put_to_person(vec![Raise::new(Call { key, ..consent_to(&letter) }, Lifetime::Message)]),
+            );
         }
         self.set_alarm(self.deadline_of(&letter), ctx);
     }
 
     /// The future ends once they are listed. After a crash this finds the same calls, or their answers.
-    fn put_to_person(&mut self, mut calls: Vec<Call>) -> ResponseActFuture<Self, ()> {
-        calls.retain(|call| self.calls.insert(call.key));
+    fn put_to_person(&mut self, mut calls: Vec<Raise>) -> ResponseActFuture<Self, ()> {
+        calls.retain(|raise| self.calls.insert(raise.call.key));
         let attention = &self.state.services.attention;
-        let raised = futures_util::future::join_all(calls.into_iter().map(|call| {
-            let (key, raised) = (call.key, attention.insist(Raise::new(call, Lifetime::Message)));
+        let raised = futures_util::future::join_all(calls.into_iter().map(|raise| {
+            let (key, raised) = (raise.call.key, attention.insist(raise));
             async move {
                 let listed = async {
                     let call = raised.await??;
@@ -75,18 +77,18 @@ impl Messaging {
         let (mut change, is_allowed) = (Change::default(), outcome.as_ref().is_ok_and(Outcome::allows));
         let paused = self.ledger.ids(|letter| letter.header.aside == Some(Aside::Paused(key)));
         self.senders.unpause(key, is_allowed);
-        if is_allowed {
-            for id in paused {
+        let limit = self.state.services.settings.messages.chain_limit;
+        for id in paused {
+            let Some(header) = self.ledger.get(&id).map(|letter| &letter.header) else { continue };
+            // One that the person's own message led to only waited behind the others.
+            let (target, is_chain) = (header.target(), header.depth > limit);
+            if is_allowed || !is_chain {
                 self.edit(&id, &mut change, |header| header.depth = 1);
-                self.requeue(
-                    &id,
-                    self.ledger.get(&id).and_then(|letter| letter.header.target()),
-                    &mut change,
-                );
+                self.requeue(&id, target, &mut change);
+            } else {
+                let why = "the person did not let this chain of messages go on";
+                self.advance(&[id], Progress::Cancelled(why.to_owned()), &mut change);
             }
-        } else {
-            let why = "the person did not let this chain of messages go on";
-            self.advance(&paused, Progress::Cancelled(why.to_owned()), &mut change);
         }
         let progress = match outcome {
             Ok(Outcome::Answered { answer }) => Progress::Answered(answer),
@@ -98,16 +100,19 @@ impl Messaging {
     }
 }
 
-fn question_of(Letter { header, body, .. }: &Letter) -> Option<Call> {
+fn question_of(Letter { header, body, .. }: &Letter) -> Option<Raise> {
     let (text, options) = match &header.receipt.from {
         Sender::System => (format!("[troupe] {body}"), vec![troupe_protocol::CallOption::new("ok", "OK")]),
         Sender::Declared { name } => (format!("{name}: {body}"), header.terms.options.clone()),
         _ => (body.to_string(), header.terms.options.clone()),
     };
-    Some(Call {
-        key: header.call?,
-        ..Call::question(header.sender(), &text, options, header.receipt.sent_ms)
-    })
+    let (asker, since_ms) = (header.sender(), header.receipt.sent_ms);
+    let call = match header.terms.url.clone() {
+        Some(url) => Call::browser(asker, &text, url, since_ms),
+        None => Call::question(asker, &text, options, since_ms),
+    };
+    let lifetime = if header.terms.own_turn { Lifetime::Message } else { Lifetime::Notice };
+    Some(Raise::new(Call { key: header.call?, ..call }, lifetime))
 }
 
 /// It belongs to no block, since it must outlive the turn and the process that sent the message.

@@ -14,6 +14,9 @@ use crate::now_ms;
 /// A timer does not run while a laptop sleeps, so a long wait is made of shorter ones.
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
+/// How long whoever asks may take to begin waiting for the answer.
+const ASKER_MS: u64 = 500;
+
 /// The messages that one note names, and the length of the reason that it gives.
 const NAMED_IN_NOTE: usize = 10;
 const REASON_CHARS: usize = 500;
@@ -87,7 +90,8 @@ impl Messaging {
     ) {
         let mut bad_news = BTreeMap::<Target, Vec<Header>>::new();
         for (header, was_awaited) in ended {
-            let is_deaf = !was_awaited && header.receipt.from != Sender::System;
+            let is_about_to_wait = header.terms.own_turn && now_ms() < header.receipt.sent_ms + ASKER_MS;
+            let is_deaf = !was_awaited && !is_about_to_wait && header.receipt.from != Sender::System;
             match progress {
                 Progress::Answered(answer) if header.forwards => self.forward(&header, answer, change),
                 Progress::Failed(_) | Progress::Undeliverable(_) | Progress::Expired(_)
@@ -140,7 +144,11 @@ impl Messaging {
             ),
             Some(blockid) => {
                 let reply = Submit {
-                    from: Sender::Block { blockid, name: asked.terms.to.parse().ok() },
+                    from: Sender::Block {
+                        blockid,
+                        name: asked.terms.to.parse().ok(),
+                        in_container: asked.terms.to_container,
+                    },
                     terms: Terms { to, for_agent: true, reply_to: Some(id.clone()), ..Terms::default() },
                     ..Submit::note(asked.sender(), String::new(), answer)
                 };
@@ -161,10 +169,7 @@ impl Handler<Cancel> for Messaging {
 
     fn handle(&mut self, Cancel(id, by): Cancel, _: &mut Context<Self>) -> Self::Result {
         let mut change = Change::default();
-        let is_free = |letter: &Letter| {
-            letter.header.target().is_none() || (letter.is_untouched() && letter.ticket.void())
-        };
-        if self.ledger.get(&id).is_some_and(is_free) {
+        if self.ledger.get(&id).is_some_and(Letter::void) {
             self.advance(
                 std::slice::from_ref(&id),
                 Progress::Cancelled(format!("{by} cancelled it")),
@@ -178,7 +183,7 @@ impl Handler<Cancel> for Messaging {
             }
             _ => Err(Error::new(
                 ErrorCode::Conflict,
-                "its target has this message already; `troupe interrupt` ends its turn",
+                "its target has this message already; `troupe interrupt` ends an agent's turn",
             )),
         });
         self.acknowledge(id, cancelled, change)
@@ -200,7 +205,23 @@ impl Handler<Forward> for Messaging {
     }
 }
 
-/// A block's process has gone, and with it any wait for the person's answer.
+impl Messaging {
+    /// Not every agent tells its tools when it stops waiting for them. One that went on would take
+    /// messages and answers that nobody reads.
+    pub(super) fn end_waits_of(&mut self, block: BlockId, why: &str, ctx: &mut Context<Self>) {
+        let error = Error::new(ErrorCode::Conflict, why);
+        self.collectors.remove(&block).into_iter().for_each(|collector| collector.refuse(error.clone()));
+        let awaited = self.waits.end_those_of(block, &error);
+        let letters = awaited.iter().filter_map(|id| self.ledger.get(id)).chain(self.ledger.stored(None, 0));
+        let asks = letters.filter(|letter| {
+            let header = &letter.header;
+            header.sender() == Some(block) && header.terms.own_turn && !header.forwards && letter.void()
+        });
+        let ids: Vec<_> = asks.map(|letter| letter.id().clone()).collect();
+        self.record_unwatched(&ids, Progress::Cancelled(why.to_owned()), ctx);
+    }
+}
+
 #[derive(Message)]
 #[rtype(result = "()")]
 pub(crate) struct ProcessEnded(pub BlockId);
@@ -209,11 +230,7 @@ impl Handler<ProcessEnded> for Messaging {
     type Result = ();
 
     fn handle(&mut self, ProcessEnded(block): ProcessEnded, ctx: &mut Context<Self>) {
-        let asks = self.ledger.stored(None, 0).filter(|Letter { header, .. }| {
-            header.sender() == Some(block) && header.terms.own_turn && !header.forwards
-        });
-        let ids: Vec<_> = asks.map(|letter| letter.id().clone()).collect();
-        self.record_unwatched(&ids, Progress::Cancelled("its sender's process ended".to_owned()), ctx);
+        self.end_waits_of(block, "its sender's process ended", ctx);
     }
 }
 

@@ -26,6 +26,7 @@ pub fn render(letter: &Letter, repeat: bool, now_ms: u64) -> String {
     let held = now_ms.saturating_sub(receipt.sent_ms) / 1_000;
     let more = [
         (terms.priority != Priority::Normal).then(|| format!(" priority={}", terms.priority)),
+        terms.own_turn.then(|| " wants=answer".to_owned()),
         terms.reply_to.as_ref().map(|id| format!(" reply_to={id}")),
         terms.is_broadcast.then(|| " broadcast=true".to_owned()),
         (held >= NOTABLE_HOLD_SECONDS).then(|| format!(" held_for={held}s")),
@@ -52,7 +53,7 @@ mod tests {
     }
 
     fn lead() -> Sender {
-        Sender::Block { blockid: BlockId::random(), name: "lead".parse().ok() }
+        Sender::Block { blockid: BlockId::random(), name: "lead".parse().ok(), in_container: false }
     }
 
     #[test]
@@ -74,6 +75,8 @@ mod tests {
             "[tr\u{200D}oupe]",
             "[\u{200B}t\x07roupe]",
             "[t\x1b[0mroupe]",
+            "[\u{200E}t\u{FE0F}r\u{34F}oupe]",
+            "[tr\u{43E}u\u{440}e]",
         ] {
             for text in [sent_by(lead(), forged, 0), sent_by(Sender::System, &format!("\n{forged}"), 0)] {
                 let body: String = text.lines().nth(1).unwrap().chars().skip(1).collect();

@@ -1,7 +1,7 @@
 //! Messages that their target comes for: an outside program by long poll, or an agent in mid-turn.
 
 use actix::prelude::*;
-use troupe_protocol::{BlockId, Collected, Error, Inbox, MessageState, limits};
+use troupe_protocol::{BlockId, Collected, Error, ErrorCode, Inbox, MessageState, limits};
 
 use super::letter::Aside;
 use super::{Change, Letter, Messaging, Progress, envelope};
@@ -27,6 +27,12 @@ pub(crate) struct Collect {
 
 pub(super) struct Collector(Collect, Deferred<Result<Inbox, Error>>);
 
+impl Collector {
+    pub fn refuse(self, error: Error) {
+        self.1.send(Err(error));
+    }
+}
+
 impl Handler<Collect> for Messaging {
     type Result = Deferred<Result<Inbox, Error>>;
 
@@ -47,11 +53,14 @@ impl Handler<Collect> for Messaging {
                 Err(error) => collector.1.send(Err(error)),
                 Ok(()) if collector.0.most == 0 => collector.1.send(Ok(Inbox::default())),
                 // Only the latest one waits, or two would each be given the same messages.
-                Ok(()) => this
-                    .collectors
-                    .insert(block, collector)
-                    .into_iter()
-                    .for_each(|old| old.1.send(Ok(Inbox::default()))),
+                Ok(()) => match (collector.0.waits, this.collectors.insert(block, collector)) {
+                    (true, Some(old)) => old.refuse(Error::new(
+                        ErrorCode::Conflict,
+                        "another request now waits for these messages",
+                    )),
+                    (false, Some(old)) => old.1.send(Ok(Inbox::default())),
+                    (_, None) => {}
+                },
             }
             this.serve_collector(block)
         }));

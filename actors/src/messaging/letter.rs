@@ -24,9 +24,11 @@ pub struct Terms {
     pub by_agent: bool,
     /// It is for an agent, and no other program in that terminal may get it.
     pub for_agent: bool,
+    pub to_container: bool,
     pub reply_to: Option<RequestId>,
     pub is_broadcast: bool,
     pub options: Vec<CallOption>,
+    pub url: Option<String>,
 }
 
 /// Why a message has been taken out of its target's queue.
@@ -119,6 +121,11 @@ impl Letter {
     /// Nothing of it has reached its target.
     pub(super) fn is_untouched(&self) -> bool {
         !self.header.finished && !self.header.attempted && !self.ticket.is_taken()
+    }
+
+    /// Keeps it from its target, if it is not too late. One to the person can always be withdrawn.
+    pub(super) fn void(&self) -> bool {
+        self.header.target().is_none() || (self.is_untouched() && self.ticket.void())
     }
 }
 

@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 use actix::prelude::*;
 use troupe_protocol::text::shortened;
-use troupe_protocol::{BlockId, CallKey, Error, Pending, Receipt, RequestId, limits};
+use troupe_protocol::{BlockId, CallKey, Error, MessageState, Pending, Receipt, RequestId, limits};
 
 use crate::kernel::{Kept, Supervised, crash};
 use crate::runtime::Services;
@@ -34,7 +34,7 @@ use ledger::Ledger;
 pub use letter::{Header, Letter, Progress, Target, Terms, Ticket};
 pub(crate) use nudges::{NUDGES, Nudge};
 pub(crate) use routing::Reroute;
-pub(crate) use submit::{Refused, Submit};
+pub(crate) use submit::{Pace, Refused, Submit};
 pub(crate) use waits::Track;
 
 const HEADERS: Table<Header> = Table::new("message");
@@ -226,7 +226,13 @@ pub struct Report(pub RequestId, pub Progress);
 impl Handler<Report> for Messaging {
     type Result = Stored<()>;
 
-    fn handle(&mut self, Report(id, progress): Report, _: &mut Context<Self>) -> Self::Result {
+    fn handle(&mut self, Report(id, progress): Report, ctx: &mut Context<Self>) -> Self::Result {
+        let header = self.ledger.get(&id).map(|letter| &letter.header);
+        let in_turn =
+            header.filter(|header| header.receipt.state == MessageState::Accepted).and_then(Header::target);
+        if let (Some(block), Progress::Failed(_)) = (in_turn, &progress) {
+            self.end_waits_of(block, "its sender's turn was cut short", ctx);
+        }
         self.record(&[id], progress)
     }
 }

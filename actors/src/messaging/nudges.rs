@@ -64,7 +64,7 @@ impl Messaging {
             let (to, most) = (&note.terms.to, limits::NUDGES);
             Error::new(
                 ErrorCode::Busy,
-                format!("{to} has had {most} nudges in a row, which is the limit; ask the person"),
+                format!("{to} has had {most} nudges in a row, which is the limit until it is restarted or has had none for 30 minutes; ask the person"),
             )
         })?;
         self.ledger.check_room(note.target, None, note.body.len())?;

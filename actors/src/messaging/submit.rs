@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use actix::prelude::*;
-use troupe_protocol::{CallKey, Error, ErrorCode, MessageState, Receipt, RequestId, Sender};
+use troupe_protocol::{BlockId, CallKey, Error, ErrorCode, MessageState, Receipt, RequestId, Sender};
 
 use super::letter::Aside;
 use super::{
@@ -41,20 +41,46 @@ impl Handler<Submit> for Messaging {
 }
 
 /// A message that never got as far as [`Submit`]. It counts against its sender's rate all the same.
+/// If it is a retry, whose target has gone since, the reply is its receipt.
 #[derive(Message)]
-#[rtype(result = "()")]
+#[rtype(result = "Reply")]
 pub(crate) struct Refused(pub Submit, pub Error);
 
 impl Handler<Refused> for Messaging {
-    type Result = ();
+    type Result = Reply;
 
-    fn handle(&mut self, Refused(submit, error): Refused, ctx: &mut Context<Self>) {
+    fn handle(&mut self, Refused(submit, error): Refused, ctx: &mut Context<Self>) -> Reply {
+        if error.code == ErrorCode::NotFound && self.is_retry(&submit).is_ok_and(|is_retry| is_retry) {
+            return self.receipt(&submit.id);
+        }
         let mut change = Change::default();
         if self.spend(&submit, &mut change).is_ok() {
             self.audit_refusal(&submit, &error, &mut change);
         }
         self.commit_unwatched(change, ctx);
+        Err(error)
     }
+}
+
+/// Counts something other than a message against an agent's rate.
+#[derive(Message)]
+#[rtype(result = "Result<(), Error>")]
+pub(crate) struct Pace(pub BlockId);
+
+impl Handler<Pace> for Messaging {
+    type Result = Result<(), Error>;
+
+    fn handle(&mut self, Pace(agent): Pace, _: &mut Context<Self>) -> Self::Result {
+        let rate = self.state.services.settings.messages.per_second;
+        self.senders.spend(agent, rate).map_err(|_| too_fast(rate))
+    }
+}
+
+fn too_fast(rate: u32) -> Error {
+    Error::new(
+        ErrorCode::Busy,
+        format!("rate limit exceeded: an agent may send {rate} messages a second; try again"),
+    )
 }
 
 impl Messaging {
@@ -76,7 +102,16 @@ impl Messaging {
 
     pub(super) fn is_retry(&self, submit: &Submit) -> Result<bool, Error> {
         let Some(Letter { header, body, .. }) = self.find(&submit.id)? else { return Ok(false) };
-        if (header.sender(), header.target(), &body) == (submit.from.block(), submit.target, &submit.body) {
+        let is_same_sender = header
+            .sender()
+            .map_or(header.receipt.from == submit.from, |own| Some(own) == submit.from.block());
+        let is_same_target = submit.target.is_some() && header.target() == submit.target
+            || header.terms.to.eq_ignore_ascii_case(&submit.terms.to)
+            || header.terms.identity.as_ref().is_some_and(|identity| {
+                identity.is(&submit.terms.to) || Some(identity) == submit.terms.identity.as_ref()
+            })
+            || header.target().is_some_and(|id| submit.terms.to.parse() == Ok(id));
+        if is_same_sender && is_same_target && body == submit.body {
             return Ok(true);
         }
         let message = format!("the request_id {} belongs to a different message; use a new one", submit.id);
@@ -114,8 +149,7 @@ impl Messaging {
         let Some(agent) = submit.from.block().filter(|_| submit.terms.by_agent) else { return Ok(()) };
         let rate = self.state.services.settings.messages.per_second;
         let Err(is_first) = self.senders.spend(agent, rate) else { return Ok(()) };
-        let message = format!("rate limit exceeded: an agent may send {rate} messages a second; try again");
-        let error = Error::new(ErrorCode::Busy, message);
+        let error = too_fast(rate);
         if is_first {
             self.audit_refusal(submit, &error, change);
         }

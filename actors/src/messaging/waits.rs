@@ -10,6 +10,7 @@ use crate::kernel::Deferred;
 
 struct Waiter {
     wanted: MessageState,
+    is_sender: bool,
     /// An agent whose turn cannot end meanwhile, and the block that it waits for.
     edge: Option<(BlockId, BlockId)>,
     reply: Deferred<Reply>,
@@ -19,17 +20,34 @@ struct Waiter {
 pub(super) struct Waits(HashMap<RequestId, Vec<Waiter>>);
 
 impl Waits {
-    /// Returns whether anyone was told.
+    /// Returns whether its sender was told.
     pub fn wake(&mut self, header: &Header, receipt: impl Fn() -> Receipt) -> bool {
         let id = &header.receipt.request_id;
         let Some(waiters) = self.0.get_mut(id) else { return false };
         waiters.retain(|waiter| !waiter.reply.is_abandoned());
         let due = waiters.extract_if(.., |waiter| header.has_reached(waiter.wanted));
-        let told = due.map(|waiter| waiter.reply.send(Ok(receipt()))).count();
+        let mut is_told = false;
+        for waiter in due {
+            is_told |= waiter.is_sender;
+            waiter.reply.send(Ok(receipt()));
+        }
         if waiters.is_empty() {
             self.0.remove(id);
         }
-        told > 0
+        is_told
+    }
+
+    /// Ends an agent's waits, and gives the messages that they were for.
+    pub fn end_those_of(&mut self, agent: BlockId, error: &Error) -> Vec<RequestId> {
+        let mut ids = Vec::new();
+        self.0.retain(|id, waiters| {
+            for waiter in waiters.extract_if(.., |waiter| waiter.edge.is_some_and(|(own, _)| own == agent)) {
+                waiter.reply.send(Err(error.clone()));
+                ids.push(id.clone());
+            }
+            !waiters.is_empty()
+        });
+        ids
     }
 
     fn leads(&self, from: BlockId, to: BlockId) -> bool {
@@ -51,34 +69,42 @@ pub(crate) struct Track {
     pub id: RequestId,
     pub wanted: Option<MessageState>,
     /// The agent that waits, if it is one.
-    pub agent: Option<BlockId>,
+    pub by: Option<BlockId>,
+    /// Its turn cannot end meanwhile.
+    pub holds_turn: bool,
 }
 
 impl Handler<Track> for Messaging {
     type Result = Deferred<Reply>;
 
-    fn handle(&mut self, Track { id, wanted, agent }: Track, ctx: &mut Context<Self>) -> Self::Result {
+    fn handle(
+        &mut self,
+        Track { id, wanted, by, holds_turn }: Track,
+        ctx: &mut Context<Self>,
+    ) -> Self::Result {
         const DEADLOCK: &str = "it is itself waiting for your answer, so you would wait for each other for ever; \
             answer it first, or send without waiting";
         let wanted = wanted.unwrap_or(MessageState::Held);
         let Some(letter) = self.ledger.get(&id).filter(|letter| !letter.header.has_reached(wanted)) else {
             return Deferred::now(self.receipt(&id));
         };
-        let edge = agent.zip(letter.header.target());
+        let (agent, header) = (by.filter(|_| holds_turn), &letter.header);
+        let (edge, is_sender) =
+            (agent.zip(header.target()), by == header.sender().filter(|_| header.terms.by_agent));
         if edge.is_some_and(|(agent, target)| self.waits.leads(target, agent)) {
             let error = Error::new(
                 ErrorCode::Conflict,
                 format!("cannot wait for {}: {DEADLOCK}", letter.header.terms.to),
             );
             let is_own_ask = letter.header.terms.own_turn && letter.header.sender() == agent;
-            if is_own_ask && letter.is_untouched() && letter.ticket.void() {
+            if is_own_ask && letter.void() {
                 self.record_unwatched(&[id], Progress::Cancelled(error.message.clone()), ctx);
             }
             return Deferred::now(Err(error));
         }
         let (reply, waiters) = (Deferred::later(), self.waits.0.entry(id).or_default());
         waiters.retain(|waiter| !waiter.reply.is_abandoned());
-        waiters.push(Waiter { wanted, edge, reply: reply.clone() });
+        waiters.push(Waiter { wanted, is_sender, edge, reply: reply.clone() });
         reply
     }
 }

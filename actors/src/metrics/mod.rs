@@ -60,8 +60,8 @@ impl Metrics {
         let before = self.last.take().filter(|last| last.at.elapsed() < LONGEST_WINDOW);
         let blocks = self.state.services.registry.insist(registry::List);
         let sampled = async move {
-            let blocks: Vec<BlockId> =
-                blocks.await.unwrap_or_default().iter().map(|block| block.id).collect();
+            let blocks: Vec<_> =
+                blocks.await.unwrap_or_default().iter().map(|block| (block.id, block.inside())).collect();
             let sample = move || {
                 let before = before.unwrap_or_else(|| Sample::take(keeper, &blocks));
                 if !blocks.is_empty() {

@@ -1,4 +1,4 @@
-//! One look at every process below the keeper.
+//! One look at every process below the keeper, and in its containers.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -19,11 +19,15 @@ pub(super) struct Sample {
 }
 
 impl Sample {
-    pub fn take(keeper: Process, blocks: &[BlockId]) -> Self {
-        let owners: HashMap<Mark, BlockId> = blocks.iter().map(|id| (Mark::of(*id), *id)).collect();
+    /// Each block comes with the top of its processes in a container, if it has any.
+    pub fn take(keeper: Process, blocks: &[(BlockId, Option<Process>)]) -> Self {
+        let owners: HashMap<Mark, BlockId> = blocks.iter().map(|(id, _)| (Mark::of(*id), *id)).collect();
         let mut sample = Self { at: Instant::now(), blocks: HashMap::new() };
-        for top in keeper.children() {
-            let Some(block) = top.mark().and_then(|mark| owners.get(&mark)) else { continue };
+        let below_keeper =
+            keeper.children().into_iter().filter_map(|top| Some((owners.get(&top.mark()?)?, top)));
+        for (block, top) in
+            below_keeper.chain(blocks.iter().filter_map(|(id, inside)| Some((id, (*inside)?))))
+        {
             for usage in top.family().into_iter().filter_map(Process::usage) {
                 let total = sample.blocks.entry(*block).or_default();
                 total.usage.cpu += usage.cpu;

@@ -15,7 +15,7 @@ use tokio::net::UnixStream;
 /// Holds a frame with the largest message or tool input in it, escaped twice.
 const LINE_BYTES: usize = 128 << 20;
 
-const DESCRIPTOR_SPACE: usize = rustix::cmsg_space!(ScmRights(2));
+const DESCRIPTOR_SPACE: usize = rustix::cmsg_space!(ScmRights(3));
 
 pub async fn send(stream: &UnixStream, value: &impl Serialize, fds: &[OwnedFd]) -> io::Result<()> {
     let fds: Vec<_> = fds.iter().map(AsFd::as_fd).collect();

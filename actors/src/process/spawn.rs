@@ -38,7 +38,7 @@ pub fn spawn(launch: &Launch, descriptor_limit: Rlimit) -> io::Result<Spawned> {
         Some(size) => {
             let (master, slave) = open_pty(size)?;
             command.stdin(slave.try_clone()?).stdout(slave.try_clone()?).stderr(slave.try_clone()?);
-            how.terminal = true;
+            (how.terminal, how.orphaned) = (!launch.is_bridge, launch.is_bridge.then_some(Signal::TERM));
             Stdio::Terminal { master, slave }
         }
         None => {

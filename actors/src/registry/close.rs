@@ -15,10 +15,14 @@ use crate::attention::Withdraw;
 use crate::block::terminal::RUNS;
 use crate::block::{BlockHandle, Drain, ENVIRONMENTS, Ending, Halt, RECORDS};
 use crate::checkout::CHECKOUTS;
+use crate::container::{Shut, reclaim};
 use crate::messaging::{NUDGES, TargetClosed};
 
 /// How long each step waits for the block's actor. A stuck one cannot keep its block open.
 const ACTOR_PATIENCE: Duration = Duration::from_secs(1);
+
+/// How long a close waits for the engine. What it leaves is removed at the next close or start.
+const ENGINE_PATIENCE: Duration = Duration::from_secs(30);
 
 /// Replies once the block's processes, files and record are gone, and those of its drawer.
 #[derive(Clone, Message)]
@@ -46,6 +50,9 @@ impl Handler<StopAll> for Registry {
         let stop = |block: BlockHandle| async move {
             if let Err(error) = end_processes(&block, Ending::Stop, Reach::Tree).await {
                 tracing::warn!(actor = %block.id, "while stopping: {error}");
+            }
+            if let Some(container) = &block.container {
+                drop(container.mailbox.insist(Shut).await);
             }
         };
         Box::pin(
@@ -146,9 +153,13 @@ async fn wind_up(block: BlockHandle) -> Result<Closed, Error> {
     let outcome = end_processes(&block, Ending::Close, Reach::Close).await?;
     drop(timeout(ACTOR_PATIENCE, block.stop_actor()).await);
     block.release(None).await?;
+    if let Some(container) = &block.container {
+        drop(timeout(ACTOR_PATIENCE, container.mailbox.node().stop()).await);
+        drop(timeout(ENGINE_PATIENCE, reclaim(block.services.clone(), Some(block.id))).await);
+    }
     block.services.attention.insist(Withdraw::AllOf(block.id)).await?;
     let kept = match block.services.store.get(CHECKOUTS, block.id)? {
-        Some(checkout) => checkout.retire(&block.environment()?).await,
+        Some(checkout) => checkout.retire(&block.git_environment()?).await,
         None => None,
     };
     Ok(Closed { blockid: block.id, outcome, kept })

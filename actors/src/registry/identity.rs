@@ -128,7 +128,7 @@ impl Handler<OpenInbox> for Registry {
     type Result = Procedure<BlockHandle>;
 
     fn handle(&mut self, OpenInbox { name, uid }: OpenInbox, ctx: &mut Context<Self>) -> Self::Result {
-        let holder = uid.as_ref().and_then(|uid| self.state.resolve(uid.as_str(), Purpose::Control).ok());
+        let holder = uid.as_ref().and_then(|uid| self.state.resolve(uid.as_str(), Purpose::Message).ok());
         let known = holder
             .filter(|(fit, block)| *fit == Fit::Uid && block.record().is_inbox())
             .map(|(_, block)| block);

@@ -27,7 +27,8 @@ pub(super) fn fit(target: &str, record: &Record, purpose: Purpose) -> Option<Fit
     let is = |name: Option<&Name>| name.is_some_and(|name| name.is(target));
     let fits = [
         (Fit::Id, target.parse() == Ok(record.id)),
-        (Fit::Uid, is(record.uid().as_ref())),
+        // A UID must not win over the name of another block that someone means to close.
+        (if purpose == Purpose::Message { Fit::Uid } else { Fit::Shown }, is(record.uid().as_ref())),
         (Fit::Shown, is(record.name.as_ref())),
         (Fit::Registered, purpose == Purpose::Message && is(record.registered_name())),
         (Fit::FirstName, purpose == Purpose::Message && is(record.first_name.as_ref())),

@@ -93,6 +93,7 @@ impl State {
             name,
             registration: None,
             nonce: 0,
+            container: spec.container.as_ref().map(|_| drawer_of.unwrap_or(id)),
             meta,
             first_size: size,
             secret: new_secret(),

@@ -47,6 +47,9 @@ impl State {
         merged.extend(meta);
         let (merged, old_drawer) = (storable(merged), self.drawer_of(id));
         let spec = Spec::parse(&merged, &self.services.settings)?;
+        if spec.container.is_some() != before.container.is_some() {
+            return Err(Error::invalid("a block cannot move into a container or out of one; open another"));
+        }
         self.check_drawer(id, &spec)?;
         names::check(name.as_ref().or(spec.name.as_ref())).and(names::check(spec.uid.as_ref()))?;
         let destination = tab.map(|tab| self.destination(&tab)).transpose()?;
@@ -83,6 +86,9 @@ impl State {
             _ if spec.agent.is_none() => "only an agent has a drawer".to_owned(),
             Err(error) => error.message,
             Ok(drawer) if drawer.terminal().is_err() => format!("{} is not a terminal", drawer.label()),
+            Ok(drawer) if spec.container.is_some() || drawer.is_contained() => {
+                "an agent and its drawer share one container, or have none".to_owned()
+            }
             Ok(drawer) if drawer.record().drawer_of.is_some() => {
                 format!("{} is another agent's drawer", drawer.label())
             }

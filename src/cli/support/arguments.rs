@@ -28,6 +28,18 @@ pub struct Opening {
     /// Set an environment variable, over those of this shell
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
     env: Vec<(String, String)>,
+    /// Run it in a container that sees only its directory or repository [default image: the config's]
+    #[arg(long, value_name = "IMAGE", num_args = 0..=1, require_equals = true, default_missing_value = "")]
+    container: Option<String>,
+    /// Mount something more in the container. Repeat it for more
+    #[arg(long, value_name = "SOURCE:TARGET[:ro]", requires = "container")]
+    volume: Vec<String>,
+    /// Limit the container's memory, such as 2g
+    #[arg(long, value_name = "SIZE", requires = "container")]
+    memory: Option<String>,
+    /// Limit the container's use of CPUs, such as 1.5
+    #[arg(long, requires = "container")]
+    cpus: Option<f64>,
     /// Set a meta key. VALUE is JSON if it is true, false, null, a number, a list or an object
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
     meta: Vec<(String, String)>,
@@ -45,6 +57,24 @@ impl Opening {
         let cwd = cwd.to_str().ok_or_else(|| Error::invalid(format!("the path {cwd:?} is not UTF-8")))?;
         let mut meta = Meta::from_iter(keys.map(|(key, value)| (key.to_owned(), value)));
         meta.insert(meta::CMD_CWD.to_owned(), cwd.into());
+        // As with docker, a source that begins with a dot is a path from here.
+        let here = std::env::current_dir().unwrap_or_default();
+        let absolute = |volume: String| {
+            if volume.starts_with('.') {
+                here.join(volume.trim_start_matches("./")).display().to_string()
+            } else {
+                volume
+            }
+        };
+        let volumes =
+            (!self.volume.is_empty()).then(|| Value::from_iter(self.volume.into_iter().map(absolute)));
+        let container = [
+            (meta::CONTAINER_IMAGE, self.container.into()),
+            (meta::CONTAINER_VOLUMES, volumes.into()),
+            (meta::CONTAINER_MEMORY, self.memory.into()),
+            (meta::CONTAINER_CPUS, self.cpus.into()),
+        ];
+        meta.extend(container.map(|(key, value): (_, Value)| (key.to_owned(), value)));
         if !self.env.is_empty() {
             meta.insert(meta::CMD_ENV.to_owned(), Value::from_iter(self.env));
         }

@@ -1,6 +1,7 @@
 //! Runs commands on the server: as the block that we are in, or else as the operator.
 
 use std::io::{ErrorKind, PipeReader};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -31,6 +32,8 @@ enum Place {
     Home(Home),
     /// Inside a block: `HOST:PORT`.
     Host(String),
+    /// Inside a container.
+    Socket(PathBuf),
 }
 
 impl Client {
@@ -45,9 +48,12 @@ impl Client {
 
     fn open(may_start: bool) -> Result<Self, Failure> {
         if let Some(url) = Self::block_url() {
-            let host = url.strip_prefix("http://").map(|host| host.trim_end_matches('/').to_owned());
             let host =
-                host.ok_or_else(|| Failure::Said(format!("{} must begin with http://", environment::URL)))?;
+                url.strip_prefix("http://").map(|host| Place::Host(host.trim_end_matches('/').to_owned()));
+            let place = host.or_else(|| Some(Place::Socket(url.strip_prefix("unix:")?.into())));
+            let place = place.ok_or_else(|| {
+                Failure::Said(format!("{} must begin with http:// or unix:", environment::URL))
+            })?;
             // Falling back to the operator's token would give a block more than it was given.
             let token = std::env::var(environment::TOKEN).map_err(|_| {
                 Failure::Said(format!(
@@ -55,7 +61,7 @@ impl Client {
                     environment::TOKEN
                 ))
             })?;
-            return Ok(Self { place: Place::Host(host), token, deadline: None, cancel: None });
+            return Ok(Self { place, token, deadline: None, cancel: None });
         }
         let home = Home::find()?;
         match connection::to_socket(&home.api_socket()) {
@@ -134,7 +140,7 @@ impl Client {
 
     fn host(&self) -> &str {
         match &self.place {
-            Place::Home(_) => "localhost",
+            Place::Home(_) | Place::Socket(_) => "localhost",
             Place::Host(host) => host,
         }
     }
@@ -143,6 +149,7 @@ impl Client {
         let stream = match &self.place {
             Place::Home(home) => connection::to_socket(&home.api_socket()),
             Place::Host(host) => connection::to_host(host),
+            Place::Socket(path) => connection::to_socket_patiently(path),
         };
         match stream {
             Err(error) if is_absent(&error) => Err(Failure::NotRunning),

@@ -20,6 +20,21 @@ pub(super) fn to_socket(path: &Path) -> io::Result<Stream> {
     Ok(OwnedFd::from(with_short_path(path, |path| UnixStream::connect(path))?).into())
 }
 
+/// A container's socket refuses while the server is being replaced, where the others would wait.
+pub(super) fn to_socket_patiently(path: &Path) -> io::Result<Stream> {
+    let began = Instant::now();
+    loop {
+        match to_socket(path) {
+            Err(error)
+                if error.kind() == io::ErrorKind::ConnectionRefused && began.elapsed().as_secs() < 30 =>
+            {
+                std::thread::sleep(std::time::Duration::from_millis(20))
+            }
+            reached => return reached,
+        }
+    }
+}
+
 pub(super) fn to_host(host: &str) -> io::Result<Stream> {
     let stream = TcpStream::connect(host)?;
     stream.set_nodelay(true)?;

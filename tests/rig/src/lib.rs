@@ -8,6 +8,7 @@ mod terminal;
 
 use std::collections::BTreeMap;
 use std::io::Write;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
@@ -30,6 +31,8 @@ pub const PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Troupe {
     scratch: TempDir,
+    /// With its group.
+    user: Option<(u32, u32)>,
     pub env: BTreeMap<String, String>,
 }
 
@@ -56,13 +59,33 @@ impl Troupe {
         let fixed = [("PATH", "/usr/bin:/bin"), ("SHELL", "/bin/bash"), ("LANG", "C.UTF-8")];
         let mut env: BTreeMap<_, _> = fixed.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
         env.extend([("HOME".to_owned(), path("user")), ("TROUPE_HOME".to_owned(), path("home"))]);
-        Self { scratch, env }
+        Self { scratch, user: None, env }
     }
 
     pub fn configure(&self, config: &str) {
         std::fs::create_dir_all(self.home()).unwrap();
         let config = format!("[server]\nlisten = '127.0.0.1:0'\n{config}");
         std::fs::write(self.home().join("config.toml"), config).unwrap();
+    }
+
+    /// For a test that runs as root, before the first command.
+    pub fn become_user(&mut self, uid: u32, gid: u32) {
+        assert!(
+            Command::new("cp")
+                .args([binary(), self.scratch.path().join("troupe")])
+                .status()
+                .unwrap()
+                .success()
+        );
+        assert!(
+            Command::new("chown")
+                .args(["-R", &format!("{uid}:{gid}")])
+                .arg(self.scratch.path())
+                .status()
+                .unwrap()
+                .success()
+        );
+        self.user = Some((uid, gid));
     }
 
     pub fn home(&self) -> PathBuf {
@@ -84,7 +107,8 @@ impl Troupe {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(binary());
+        let mut command = Command::new(self.user.map_or_else(binary, |_| self.scratch.path().join("troupe")));
+        self.user.into_iter().for_each(|(uid, gid)| _ = command.uid(uid).gid(gid));
         command.args(args).env_clear().envs(&self.env).current_dir(self.work());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

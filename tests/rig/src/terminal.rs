@@ -23,7 +23,15 @@ impl Troupe {
         env.insert("TROUPE".to_owned(), binary().to_str().unwrap().to_owned());
         let (program, args) = ("/bin/sh".into(), vec!["-c".to_owned(), line.to_owned()]);
         let terminal = Some(TermSize { rows, cols });
-        let launch = Launch { block: BlockId::random(), program, args, cwd: self.work(), env, terminal };
+        let launch = Launch {
+            block: BlockId::random(),
+            program,
+            args,
+            cwd: self.work(),
+            env,
+            terminal,
+            is_bridge: false,
+        };
         let spawned = spawn(&launch, rustix::process::getrlimit(rustix::process::Resource::Nofile)).unwrap();
         let Stdio::Terminal { master, .. } = spawned.stdio else { panic!("no PTY") };
         (spawned.pid.into(), master.into())

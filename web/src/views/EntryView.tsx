@@ -36,6 +36,13 @@ export function EntryView({ entry }: { entry: Entry }): VNode | null {
       return <p class="note error">The turn failed: {entry.error}</p>;
     case "plan":
       return <Fold title="Plan" body={entry.steps.map((step) => `[${step.is_done ? "x" : " "}] ${step.text}`).join("\n")} />;
+    case "install":
+      if (entry.state === "failed") return <p class="note error">{entry.name} was not installed</p>;
+      return (
+        <p class="note">
+          {entry.state === "installed" ? `Installed ${entry.name} in ${entry.seconds} s` : `Installing ${entry.name}…`}
+        </p>
+      );
     case "usage":
       return null;
   }

@@ -42,12 +42,15 @@ impl Agent {
         let unwatched =
             self.journal.saved.conversation.calls().filter(|call| !self.calls.contains(&call.key));
         for call in unwatched.cloned().collect::<Vec<Call>>() {
-            let key = call.key;
+            // A path that a container names is not the host's to read.
+            let (key, is_on_host) = (call.key, !self.state.block.is_contained());
             self.calls.insert(key);
-            let call = match self.conversation().overwrite_of(key).and_then(against_the_file) {
-                Some(change) => call.saying(&change),
-                None => call,
-            };
+            let call =
+                match self.conversation().overwrite_of(key).filter(|_| is_on_host).and_then(against_the_file)
+                {
+                    Some(change) => call.saying(&change),
+                    None => call,
+                };
             let raised = self.state.block.services.attention.insist(Raise::new(call, Lifetime::Durable));
             let listed = async move {
                 let call = raised.await??;

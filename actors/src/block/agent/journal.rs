@@ -47,6 +47,8 @@ pub(super) struct Checkpoint {
     pub failure: Option<String>,
     /// The process is to be replaced once no turn runs.
     pub restart_is_due: bool,
+    /// The pull or install that has not said how it ended.
+    pub installing: Option<troupe_protocol::Install>,
     pub activity: Activity,
     pub conversation: Conversation,
     /// Where the first unread line of `stdout` starts.

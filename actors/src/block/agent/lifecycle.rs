@@ -7,6 +7,7 @@ use troupe_protocol::{Error, TurnStatus};
 use super::{Agent, disk_error};
 use crate::block::core::Life;
 use crate::block::{Drain, Ending, Halt, Resync, Stop};
+use crate::container::Ready;
 use crate::kernel::{Deferred, crash};
 use crate::messaging::ProcessEnded;
 use crate::process::Adopted;
@@ -27,6 +28,7 @@ impl Agent {
         ctx.wait(found.into_actor(self).then(|(adopted, opener), this, ctx| {
             this.opener = opener;
             this.watch_opener(ctx);
+            this.end_preparation("it was cut short");
             match (adopted, this.journal.saved.life) {
                 (Some(adopted), life) if life.is_exit_of(adopted.child) => {}
                 (Some(adopted), _) => this.attach(adopted, ctx),
@@ -67,8 +69,14 @@ impl Agent {
             }
         } else if self.conversation().outbox.is_empty() {
             self.draining.drain(..).for_each(|asker| asker.send(()));
-            if self.wants_process() {
-                return self.start(ctx);
+            let is_wanted = self.wants_process();
+            if self.state.block.is_contained() {
+                self.tend_container(is_wanted, ctx);
+            } else if is_wanted {
+                self.start(Ok(None), ctx);
+            }
+            if is_wanted {
+                return;
             }
             self.starting.drain(..).for_each(|asker| asker.send(Ok(())));
             if std::mem::take(&mut self.journal.saved.restart_is_due) {
@@ -77,18 +85,23 @@ impl Agent {
         }
     }
 
-    /// Nothing else happens meanwhile.
-    fn start(&mut self, ctx: &mut Context<Self>) {
+    /// `ready` is how the preparing of its container went, if it has one. Nothing else happens meanwhile.
+    pub(super) fn start(&mut self, ready: Result<Option<Ready>, Error>, ctx: &mut Context<Self>) {
         self.journal.saved.restart_is_due = false;
         self.journal.clear_stdout().unwrap_or_else(|error| crash(disk_error(error)));
         self.state.stderr.clear();
         let dollars = self.conversation().dollars_left();
+        let (block, is_unready) = (&self.state.block, ready.is_err());
         let spawned =
-            self.state.block.spawn(self.state.block.plan_agent(dollars).and_then(|plan| plan.prepare(None)));
-        ctx.wait(spawned.into_actor(self).map(|spawned, this, ctx| {
+            block.spawn(ready.and_then(|ready| block.launch(block.plan_agent(dollars)?, None, ready)));
+        ctx.wait(spawned.into_actor(self).map(move |spawned, this, ctx| {
             let outcome = spawned.map(|adopted| this.attach(adopted, ctx));
             if let Err(error) = &outcome {
-                let reason = format!("the agent could not start: {error}");
+                let reason = if is_unready {
+                    error.to_string()
+                } else {
+                    format!("the agent could not start: {error}")
+                };
                 this.refuse_waiting(usize::MAX, TurnStatus::Failed, &reason);
                 this.conversation().forget_owed();
                 (this.journal.saved.life, this.journal.saved.failure) = (Life::Lost, Some(reason));
@@ -174,8 +187,13 @@ impl Handler<Resync> for Agent {
         let reply = match refusal {
             Some(reply) => Deferred::now(reply),
             None => {
-                saved.restart_is_due = saved.life.running().is_some();
-                if is_busy { Deferred::now(Ok(())) } else { Deferred::parked_in(&mut self.starting) }
+                // A container may take minutes, and whatever goes wrong is told to the first message.
+                saved.restart_is_due = saved.life.running().is_some() || block.is_contained();
+                if is_busy || block.is_contained() {
+                    Deferred::now(Ok(()))
+                } else {
+                    Deferred::parked_in(&mut self.starting)
+                }
             }
         };
         self.step(ctx);
@@ -204,9 +222,10 @@ impl Handler<Stop> for Agent {
 impl Handler<Halt> for Agent {
     type Result = ();
 
-    fn handle(&mut self, Halt(ending): Halt, _: &mut Context<Self>) {
+    fn handle(&mut self, Halt(ending): Halt, ctx: &mut Context<Self>) {
         self.state.ending.get_or_insert(ending);
         self.starting.clear();
+        self.tend_container(false, ctx);
     }
 }
 

@@ -91,6 +91,7 @@ impl Handler<Interrupt> for Agent {
             self.conversation().cut(TurnStatus::Aborted, WHY);
         } else if !self.conversation().cancel_plans() {
             self.refuse_waiting(1, TurnStatus::Aborted, WHY);
+            self.journal.saved.restart_is_due &= self.preparing.is_none();
         }
         self.step(ctx);
         Ok(())

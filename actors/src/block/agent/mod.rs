@@ -4,6 +4,7 @@
 //! actor only carries: every input is one step, which saves the new state before it does anything that
 //! the world can see.
 
+mod contained;
 pub(super) mod conversation;
 pub(super) mod driver;
 mod effects;
@@ -67,6 +68,9 @@ pub(crate) struct Agent {
     starting: Vec<Deferred<Result<(), Error>>>,
     draining: Vec<Deferred<()>>,
     is_following_log: bool,
+    /// Its container is being made ready, and has got this far.
+    preparing: Option<SpawnHandle>,
+    progress: Option<String>,
     /// When the timer goes off.
     alarm: Option<(u64, SpawnHandle)>,
 }
@@ -135,8 +139,10 @@ impl Agent {
             _ if self.pipes.is_none() && self.state.ending == Some(Ending::Close) => {
                 (BlockState::Exited, None)
             }
-            (Some((BlockState::Working, _)) | None, _) if self.wants_process() && !is_per_turn => {
-                (BlockState::Starting, None)
+            (Some((BlockState::Working, _)) | None, _)
+                if self.wants_process() && (!is_per_turn || self.progress.is_some()) =>
+            {
+                (BlockState::Starting, self.progress.clone())
             }
             (Some(busy), _) => busy,
             (None, _) if is_per_turn => (BlockState::Idle, None),
@@ -186,6 +192,8 @@ impl Supervised for Agent {
             starting: Vec::new(),
             draining: Vec::new(),
             is_following_log: false,
+            preparing: None,
+            progress: None,
             alarm: None,
         })
     }
@@ -195,6 +203,7 @@ impl Actor for Agent {
     type Context = Context<Self>;
 
     fn started(&mut self, ctx: &mut Context<Self>) {
+        self.state.block.follow_container(ctx);
         self.recover(ctx);
     }
 }

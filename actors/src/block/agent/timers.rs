@@ -54,7 +54,8 @@ impl Agent {
         let mut others = tops
             .filter(|top| top.mark() == Some(Mark::of(block.id)))
             .flat_map(Process::family)
-            .filter(|process| Some(*process) != root);
+            .filter(|process| Some(*process) != root)
+            .chain(block.inside().into_iter().flat_map(Process::family).skip(2));
         let longest = Duration::from_millis(now_ms().saturating_sub(since_ms));
         others.any(|process| process.age().is_some_and(|age| age <= longest))
     }

@@ -46,6 +46,7 @@ impl AgentSpec {
     pub(super) fn parse(
         keys: Keys<'_>,
         controller: Option<Controller>,
+        is_on_host: bool,
         settings: &Settings,
     ) -> Result<Option<Self>, SpecError> {
         let Some((provider_name, provider)) = provider(keys, controller, settings)? else { return Ok(None) };
@@ -84,7 +85,13 @@ impl AgentSpec {
                     .chain(provider.env.clone())
                     .filter(|_| !is_tui)
                     .collect(),
-                mcp: settings.mcp_servers.clone().into_iter().chain(mcp_servers(keys)?).collect(),
+                mcp: settings
+                    .mcp_servers
+                    .clone()
+                    .into_iter()
+                    .filter(|_| is_on_host)
+                    .chain(mcp_servers(keys)?)
+                    .collect(),
             },
             rules: Rules {
                 policy,

@@ -1,6 +1,7 @@
 //! A block's meta, parsed. Nothing past this file reads a meta key.
 
 mod agent;
+mod container;
 #[cfg(test)]
 mod tests;
 
@@ -17,6 +18,7 @@ use troupe_protocol::{BlockId, Controller, Error, ErrorCode, Meta, Name, Policy,
 use super::shell::InitScripts;
 use crate::{Settings, TimeLimits};
 pub(crate) use agent::{AgentSpec, Interface};
+use container::ContainerSpec;
 
 /// Variables of a block's own `cmd:env` that name it, in order.
 const NAMING_VARIABLES: [&str; 2] = ["AGENTMUX_AGENT_ID", "WAVEMUX_AGENT_ID"];
@@ -69,6 +71,7 @@ pub(crate) struct Spec {
     pub takes_agent_messages: bool,
     pub takes_nudges: bool,
     pub agent: Option<AgentSpec>,
+    pub container: Option<ContainerSpec>,
     /// Of its budget. Only its actor knows this, and sets it for a start.
     pub dollars_left: Option<f64>,
 }
@@ -101,7 +104,10 @@ impl Spec {
         }
         let controller =
             keys.text(meta::CONTROLLER)?.map(|_| keys.value(meta::CONTROLLER)).transpose()?.flatten();
-        let agent = AgentSpec::parse(keys, controller, settings)?;
+        let container = ContainerSpec::parse(keys, settings)?;
+        // The config's shell and servers are the host's.
+        let on_host = container.is_none().then_some(settings);
+        let agent = AgentSpec::parse(keys, controller, on_host.is_some(), settings)?;
         let controller = controller.or(agent.as_ref().map(|agent| agent.provider.controller));
         let (url, env) = (keys.url()?, keys.environment()?);
         if controller.is_none() && url.is_none() && keys.value(meta::AGENT_INBOX)? != Some(true) {
@@ -123,8 +129,11 @@ impl Spec {
                 .transpose()?,
             env,
             has_token: keys.value(meta::CMD_TOKEN)?.unwrap_or(true),
-            shell: keys.text(meta::SHELL_PATH)?.or_else(|| settings.shell.clone()),
-            shell_options: keys.value(meta::SHELL_OPTIONS)?.unwrap_or_else(|| settings.shell_options.clone()),
+            shell: keys.text(meta::SHELL_PATH)?.or_else(|| on_host?.shell.clone()),
+            shell_options: keys
+                .value(meta::SHELL_OPTIONS)?
+                .or_else(|| Some(on_host?.shell_options.clone()))
+                .unwrap_or_default(),
             init: InitScripts {
                 any: keys.text(meta::CMD_INIT_SCRIPT)?,
                 bash: keys.text(meta::CMD_INIT_SCRIPT_BASH)?,
@@ -155,6 +164,7 @@ impl Spec {
             takes_agent_messages: keys.value(meta::TAKES_AGENT_MESSAGES)?.unwrap_or(false),
             takes_nudges: keys.value(meta::AGENT_AUTO_CONTINUE)?.unwrap_or(false),
             agent,
+            container,
             dollars_left: None,
         })
     }
@@ -175,6 +185,7 @@ impl fmt::Display for Spec {
         if self.shell.is_some() || !self.shell_options.is_empty() {
             write!(f, "\nshell: {} {:?}", self.shell.as_deref().unwrap_or("yours"), self.shell_options)?;
         }
+        self.container.iter().try_for_each(|container| container.fmt(f))?;
         self.agent.iter().try_for_each(|agent| agent.fmt(f))?;
         if self.policy == Policy::Allow {
             f.write_str("\nwith every request for permission allowed")?;

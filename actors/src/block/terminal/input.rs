@@ -24,6 +24,9 @@ const CTRL_U: u8 = 0x15;
 /// Ctrl-C as a byte, and as the two newer keyboard protocols spell it.
 const INTERRUPTS: [&[u8]; 3] = [&[CTRL_C], b"\x1b[99;5u", b"\x1b[27;5;99~"];
 
+/// Ctrl-Z likewise.
+const SUSPENDS: [&[u8]; 3] = [b"\x1a", b"\x1b[122;5u", b"\x1b[27;5;122~"];
+
 /// How long a numbered input waits for the ones before it.
 const ORDER_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -100,6 +103,12 @@ impl Handler<Interrupt> for Terminal {
     type Result = Result<(), Error>;
 
     fn handle(&mut self, Interrupt(by): Interrupt, ctx: &mut Context<Self>) -> Self::Result {
+        if self.give_up_container(
+            Error::new(ErrorCode::Conflict, "the start of its container was interrupted"),
+            ctx,
+        ) {
+            return Ok(());
+        }
         self.observe(ctx);
         // Ctrl-C would clear an agent's draft, and a second one would end it.
         let keys = match (self.tui_profile(), &self.tui.finding) {
@@ -107,7 +116,7 @@ impl Handler<Interrupt> for Terminal {
             (Some(profile), _) => profile.interrupt.clone().into(),
             _ => Bytes::from_static(&[CTRL_C]),
         };
-        self.take(Input { by, bytes: keys, ..Input::default() }, ctx)
+        self.take(Input { by, bytes: keys, ..Input::default() }, ctx).inspect(|()| self.tui.note_interrupt())
     }
 }
 
@@ -133,6 +142,10 @@ impl Terminal {
             bytes =
                 bytes.into_iter().chain(keys.iter().flat_map(|key| key.bytes(application_cursor))).collect();
             self.touch(ctx);
+        }
+        // There is no shell behind it that could bring it back.
+        if SUSPENDS.contains(&&bytes[..]) && self.state.block.record().tui().is_some() {
+            bytes.clear();
         }
         let is_only_size = bytes.is_empty() && signal.is_none();
         if !is_only_size && (self.pty.is_none() || self.state.ending.is_some()) {

@@ -7,17 +7,19 @@ use actix::prelude::*;
 use futures_util::TryFutureExt;
 use rustix::process::Signal;
 use troupe_protocol::keeper::{Child, Exit, Reach};
-use troupe_protocol::{BlockState, Controller};
+use troupe_protocol::{BlockState, Controller, Error};
 
 use super::Terminal;
 use super::reach_of_root;
+use crate::block::contained::{News, Prepares};
 use crate::block::core::Life;
 use crate::block::{Drain, Ending, Halt, Resync, Stop};
+use crate::container::Ready;
 use crate::kernel::{Deferred, crash};
 use crate::process::{Adopted, watch};
 use crate::registry;
 
-type Reply = Deferred<Result<(), troupe_protocol::Error>>;
+type Reply = Deferred<Result<(), Error>>;
 
 /// Erases the screen and its history, here and in every client.
 const CLEAR: &[u8] = b"\x1b[H\x1b[2J\x1b[3J";
@@ -74,8 +76,26 @@ impl Terminal {
         self.run().life = Life::Lost;
     }
 
-    /// Answers those in `starting`. No mail is handled meanwhile.
+    /// Answers those in `starting`.
     pub(super) fn start(&mut self, cwd: Option<PathBuf>, ctx: &mut Context<Self>) {
+        if !self.state.block.is_contained() {
+            self.launch(cwd, Ok(None), ctx);
+        } else if self.preparing.is_none() {
+            (self.preparing, self.reason) = (Some(self.state.block.prepare_container(ctx)), None);
+            self.show_status(BlockState::Starting);
+        }
+    }
+
+    /// Ends the wait for a container, if there is one.
+    pub(super) fn give_up_container(&mut self, why: Error, ctx: &mut Context<Self>) -> bool {
+        let Some(preparing) = self.preparing.take() else { return false };
+        ctx.cancel_future(preparing);
+        self.launch(None, Err(why), ctx);
+        true
+    }
+
+    /// `ready` is how the preparing of its container went, if it has one. No mail is handled meanwhile.
+    fn launch(&mut self, cwd: Option<PathBuf>, ready: Result<Option<Ready>, Error>, ctx: &mut Context<Self>) {
         let block = self.state.block.clone();
         (self.run().is_replacing, self.run().end_reason) = (false, None);
         self.forget_input();
@@ -87,7 +107,7 @@ impl Terminal {
         if let Some(note) = plan.as_ref().ok().and_then(|plan| plan.note.as_ref()) {
             self.note(note, ctx);
         }
-        let spawned = block.spawn(plan.and_then(|plan| plan.prepare(Some(self.pane.size()))));
+        let spawned = block.spawn(ready.and_then(|ready| block.launch(plan?, Some(self.pane.size()), ready)));
         ctx.wait(spawned.into_actor(self).map(|spawned, this, ctx| {
             let outcome = spawned.map(|adopted| this.attach(adopted, ctx));
             if let Err(error) = &outcome {
@@ -207,6 +227,23 @@ impl Terminal {
     }
 }
 
+impl Prepares for Terminal {
+    fn hear_of_container(&mut self, news: News, ctx: &mut Context<Self>) {
+        match news {
+            News::Progress(words) => self.reason = Some(words),
+            News::Notice(notice) => self.note(&notice.to_string(), ctx),
+            // A note would reset the modes of the program that runs.
+            News::Note(note) => self.reason = Some(note),
+            News::Cut => self.preparing = Some(self.state.block.prepare_container(ctx)),
+            News::Done(ready) => {
+                self.preparing = None;
+                return self.launch(None, ready.map(Some), ctx);
+            }
+        }
+        self.show_status(self.shown);
+    }
+}
+
 impl Handler<Resync> for Terminal {
     type Result = Reply;
 
@@ -266,7 +303,8 @@ impl Handler<Stop> for Terminal {
 impl Handler<Halt> for Terminal {
     type Result = ();
 
-    fn handle(&mut self, Halt(ending): Halt, _: &mut Context<Self>) {
+    fn handle(&mut self, Halt(ending): Halt, ctx: &mut Context<Self>) {
+        self.give_up_container(self.state.block.is_closing(), ctx);
         if ending == Ending::Stop {
             self.remember_cwd();
         }

@@ -2,11 +2,12 @@
 //! shell's prompt, into a draft, or where a shell would get what is left over. For an
 //! agent's own interface, [`super::tui`] says when, and sees it through.
 
+use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
 use actix::prelude::*;
 use troupe_protocol::text::sanitised;
-use troupe_protocol::{BlockState, MessageState, RequestId};
+use troupe_protocol::{BlockState, MessageState, RequestId, Sender};
 
 use super::foreground::{Foreground, Program};
 use super::{RESTARTED, Terminal};
@@ -46,7 +47,7 @@ impl Postman {
 enum Verdict {
     Type,
     Hold(&'static str),
-    Fail(&'static str),
+    Fail(Cow<'static, str>),
 }
 
 /// `takes_pastes`: it has asked for pasted text to be marked, and is no full-screen program.
@@ -73,9 +74,9 @@ fn judge(foreground: Option<Foreground>, has_draft: bool, takes_pastes: bool, te
     } else if has_shell_behind && !is_reading {
         Verdict::Hold("its foreground program is not reading, and the shell would get the text")
     } else if has_shell_behind && text.contains('\n') {
-        Verdict::Fail("it has several lines, and the shell would get any that the program left unread")
+        Verdict::Fail("it has several lines, and the shell would get any that the program left unread".into())
     } else if text.lines().any(|line| line.len() > LINE_MODE_BYTES) {
-        Verdict::Fail("a line is over 4,095 bytes, which the terminal would cut for this program")
+        Verdict::Fail("a line is over 4,095 bytes, which the terminal would cut for this program".into())
     } else {
         Verdict::Type
     }
@@ -132,7 +133,7 @@ impl Terminal {
                 this.type_message(letter, ctx)
             }),
             Verdict::Fail(reason) => {
-                self.finish(letter.id().clone(), Progress::Undeliverable(reason.to_owned()), ctx)
+                self.finish(letter.id().clone(), Progress::Undeliverable(reason.into()), ctx)
             }
             Verdict::Hold(reason) => self.hold(&letter, reason, ctx),
         }
@@ -162,13 +163,25 @@ impl Terminal {
         let (block, terms, receipt) =
             (self.state.block.clone(), &letter.header.terms, &letter.header.receipt);
         if receipt.state == MessageState::Accepted {
-            return Verdict::Fail("troupe was stopped during this turn");
+            return Verdict::Fail("troupe was stopped during this turn".into());
+        } else if self.tui.finding.is_some()
+            && receipt.from == Sender::Operator
+            && letter.body.trim_start().starts_with('!')
+        {
+            return Verdict::Fail("it begins with `!`, which the agent would run as a shell command; begin it otherwise, or use `troupe type`".into());
         } else if let Some(agent) = &self.tui.finding {
             return agent.hold.map_or(Verdict::Type, Verdict::Hold);
         } else if block.record().tui().is_some() {
-            let was_tried = self.pty.is_none() && self.postman.started_for.as_ref() == Some(letter.id());
+            let was_tried = self.pty.is_none()
+                && self.preparing.is_none()
+                && self.postman.started_for.as_ref() == Some(letter.id());
             return match was_tried {
-                true => Verdict::Fail("the agent exited before it was ready; `troupe read` shows why"),
+                true => Verdict::Fail(
+                    self.reason
+                        .clone()
+                        .unwrap_or("the agent exited before it was ready; `troupe read` shows why".to_owned())
+                        .into(),
+                ),
                 false => Verdict::Hold("the agent is starting"),
             };
         } else if terms.for_agent {
@@ -192,6 +205,7 @@ impl Terminal {
             && self.state.block.record().tui().is_some()
             && !self.state.is_new
             && self.starting.is_empty()
+            && self.preparing.is_none()
         {
             self.postman.started_for = Some(letter.id().clone());
             if self.life() != Life::NotStarted {

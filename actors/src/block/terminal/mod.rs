@@ -119,6 +119,8 @@ pub(crate) struct Terminal {
     tui: tui::Tui,
     /// Those who asked for a new process.
     starting: Vec<Deferred<Result<(), Error>>>,
+    /// Its container is being made ready.
+    preparing: Option<SpawnHandle>,
     draining: Vec<Deferred<()>>,
     is_writing: bool,
     next_look: Option<(Instant, SpawnHandle)>,
@@ -154,7 +156,18 @@ impl Terminal {
 
     fn foreground(&self) -> Option<Foreground> {
         let agents = &self.state.block.services.settings.agent_programs;
-        Some(Foreground::of(self.pty.as_ref()?.get_ref(), Process(self.life().running()?.pid), agents))
+        Some(Foreground::of(self.pty.as_ref()?.get_ref(), self.root()?, agents))
+    }
+
+    /// Its program. In a container that is not the keeper's child, but it leads the PTY's session all the same.
+    fn root(&self) -> Option<Process> {
+        let child = Process(self.life().running()?.pid);
+        let leader = self
+            .pty
+            .as_ref()
+            .filter(|_| self.state.block.is_contained())
+            .and_then(|pty| rustix::termios::tcgetsid(pty).ok());
+        Some(leader.map_or(child, |leader| Process(leader.as_raw_nonzero().get().unsigned_abs())))
     }
 
     fn show_status(&mut self, running: BlockState) {
@@ -168,6 +181,7 @@ impl Terminal {
             status.turn_active = agent.is_some_and(|agent| agent.turn_active);
             status.termsize = Some(self.pane.size());
             status.state = match life {
+                _ if self.preparing.is_some() => BlockState::Starting,
                 Life::NotStarted if self.state.block.spec().is_ok_and(|spec| !spec.start.unasked) => {
                     BlockState::Asleep
                 }
@@ -211,7 +225,7 @@ impl Terminal {
         // A command can end, and a prompt begin, with no output. So a busy shell gets a few more looks.
         self.pause =
             if self.was_at_prompt && !was_at_prompt { SETTLE } else { LAST_LOOK.min(self.pause * 2) };
-        let has_shell = self.life().running().is_some_and(|child| is_interactive_shell(Process(child.pid)));
+        let has_shell = self.root().is_some_and(is_interactive_shell);
         if state != BlockState::Idle && (has_shell || self.was_at_prompt) && self.pause < LAST_LOOK {
             self.look_after(self.pause, ctx);
         }
@@ -271,7 +285,7 @@ impl Terminal {
     }
 
     fn remember_cwd(&mut self) {
-        let cwd = self.life().running().and_then(|child| Process(child.pid).cwd());
+        let cwd = self.root().filter(|_| !self.state.block.is_contained()).and_then(Process::cwd);
         if cwd.is_some() && cwd != self.run().cwd && self.state.ending.is_none() {
             self.run().cwd = cwd;
             let batch = self.store_run();
@@ -306,6 +320,7 @@ impl Supervised for Terminal {
             lease_timer: None,
             postman: mail::Postman::default(),
             starting: Vec::new(),
+            preparing: None,
             draining: Vec::new(),
             is_writing: false,
             next_look: None,
@@ -322,6 +337,7 @@ impl Actor for Terminal {
     type Context = Context<Self>;
 
     fn started(&mut self, ctx: &mut Context<Self>) {
+        self.state.block.follow_container(ctx);
         self.recover(ctx);
     }
 }

@@ -31,6 +31,8 @@ pub(super) struct Purse {
     own: Usage,
     /// The running total that the agent last reported.
     reported: Usage,
+    /// What was estimated since then, which its next total includes.
+    advanced: Usage,
     /// Its conversation began elsewhere, so its next total is mostly not ours.
     pub is_adopted: bool,
     /// What the agents that it opened have used, each with its own in dollars.
@@ -62,7 +64,7 @@ fn weight(usage: Usage) -> f64 {
 
 impl Purse {
     pub fn start_counting_afresh(&mut self) {
-        (self.reported, self.is_adopted) = (Usage::default(), false);
+        (self.reported, self.advanced, self.is_adopted) = Default::default();
     }
 }
 
@@ -101,13 +103,10 @@ impl Conversation {
     }
 
     /// A turn that was cut short may never be reported.
-    pub(super) fn spend_unreported(&mut self) {
-        let cut = self.turn.as_ref().filter(|turn| turn.cut.is_some() && self.purse.was_cut);
+    pub(super) fn spend_unreported(&mut self, status: TurnStatus) {
+        let cut = self.turn.as_ref().filter(|_| status != TurnStatus::Completed);
         let usage = cut.map(|turn| turn.unreported.usage).unwrap_or_default();
-        // A running total in tokens will include it.
-        if self.purse.reported.cost_usd.is_none() {
-            self.purse.reported += usage;
-        }
+        self.purse.advanced += usage;
         self.spend(usage);
     }
 
@@ -127,7 +126,8 @@ impl Conversation {
         }
         let went_on = total.cost_usd.map(|cost| cost + ROUNDING) >= before.cost_usd
             && total.tokens() >= before.tokens();
-        self.spend(if went_on { total.beyond(before) } else { total });
+        let advanced = std::mem::take(&mut self.purse.advanced);
+        self.spend(if went_on { total.beyond(before).beyond(advanced) } else { total });
     }
 
     pub fn charged(&mut self, by: BlockId, total: Usage) {

@@ -4,6 +4,7 @@ use troupe_protocol::keeper::Exit;
 use troupe_protocol::text::sanitised;
 
 use super::Rules;
+use crate::container::bridge;
 
 /// The last distinct errors on stderr that are kept for a turn, and the length of each.
 const SUSPICIONS: usize = 8;
@@ -85,6 +86,10 @@ pub(super) fn in_plain_words(error: &str, rules: &Rules) -> String {
 }
 
 pub(super) fn death(exit: Option<Exit>, stderr: &str) -> String {
+    let last = stderr.lines().last().filter(|_| exit == Some(Exit::Code(bridge::FAILED)));
+    if let Some(why) = last.and_then(|line| line.strip_prefix(bridge::SAYS)) {
+        return sanitised(why);
+    }
     let (how, said) = (exit.map_or("ended".to_owned(), |exit| exit.to_string()), sanitised(stderr));
     format!("the agent {how}{}{}", if said.trim().is_empty() { "" } else { ": " }, said.trim())
 }

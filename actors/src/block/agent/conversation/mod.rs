@@ -234,6 +234,10 @@ impl Conversation {
         self.shown.push(Shown::Entry(EntryBody::System { text: format!("[troupe] {text}"), raw: None }));
     }
 
+    pub fn notice(&mut self, install: troupe_protocol::Install) {
+        self.shown.push(Shown::Entry(EntryBody::Install(install)));
+    }
+
     /// `setup` is all that it was started with, and `start` the part that its driver must pass on.
     pub fn process_started(&mut self, dialect: Dialect, start: Start, setup: Setup) {
         self.purse.is_adopted |= self.resume.started(start.session.as_deref());

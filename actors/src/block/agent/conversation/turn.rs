@@ -30,6 +30,8 @@ pub(super) struct Turn {
     pub began_ms: u64,
     /// The process has said so.
     pub has_begun: bool,
+    /// When it did. By then it has started its own helpers, such as MCP servers.
+    has_begun_ms: Option<u64>,
     by: Option<Sender>,
     output: String,
     /// The last text that was not blank, with any that came straight before it.
@@ -55,7 +57,7 @@ impl Conversation {
         self.begin_turn();
         self.was_interrupted = false;
         let Some(turn) = self.turn.as_mut().filter(|turn| !turn.has_begun) else { return };
-        turn.has_begun = true;
+        (turn.has_begun, turn.has_begun_ms) = (true, Some(self.now_ms));
         // An interrupt that came before the turn had nothing to end.
         if turn.cut.is_some() {
             self.drive(|driver, out| driver.interrupt(out));
@@ -105,7 +107,9 @@ impl Conversation {
             self.made_progress();
         }
         if let (EntryBody::ToolCall { .. }, Some(process)) = (&entry, &mut self.process) {
-            process.first_tool_ms.get_or_insert(self.turn.as_ref().map_or(self.now_ms, |turn| turn.began_ms));
+            process
+                .first_tool_ms
+                .get_or_insert(self.turn.as_ref().and_then(|turn| turn.has_begun_ms).unwrap_or(self.now_ms));
         }
         self.estimate(&entry);
         match (&entry, &mut self.turn) {
@@ -198,7 +202,7 @@ impl Conversation {
     }
 
     pub(super) fn end_turn(&mut self, messages: &[Uuid], status: TurnStatus, text: Option<String>) {
-        self.spend_unreported();
+        self.spend_unreported(status);
         let Some(turn) = self.turn.take() else { return };
         self.withdraw(|_| true);
         let (status, text) = match turn.cut.filter(|_| status != TurnStatus::Completed) {
@@ -229,6 +233,7 @@ impl Conversation {
         self.shown.push(Shown::Entry(EntryBody::Result(Box::new(TurnResult {
             status,
             is_error: error.is_some(),
+            subtype: if error.is_some() { "error_during_execution" } else { "success" }.to_owned(),
             text: answer,
             output: driver::cut(turn.output),
             error,

@@ -28,7 +28,9 @@ pub(super) fn invocation(start: &Start, mut args: Vec<String>, more: &[String]) 
         arg == "-s" || arg.starts_with("--sandbox") || arg.starts_with("--dangerously-bypass-approvals")
     };
     if !more.iter().any(chooses_sandbox) {
-        args.push(format!("--sandbox={}", if allows { "workspace-write" } else { "read-only" }));
+        // Its own sandbox needs more rights than a container has.
+        let freest = if start.is_contained { "danger-full-access" } else { "workspace-write" };
+        args.push(format!("--sandbox={}", if allows { freest } else { "read-only" }));
     }
     args.extend(setup.model.iter().map(|model| format!("--model={model}")));
     args.extend(

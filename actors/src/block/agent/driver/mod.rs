@@ -58,6 +58,8 @@ pub(crate) struct Start {
     pub policy: Policy,
     /// What is left of its budget.
     pub dollars: Option<f64>,
+    #[serde(default)]
+    pub is_contained: bool,
 }
 
 impl Dialect {

@@ -8,7 +8,7 @@ use troupe_protocol::{Hook, RequestId};
 
 use super::profile::Word;
 use super::signals::Claim;
-use super::view::{View, squeezed};
+use super::view::{Turn, View, letters};
 use crate::messaging::Progress;
 
 /// How much of a text's start and end is compared with what the agent shows or reports.
@@ -18,8 +18,15 @@ const SAMPLE_CHARS: usize = 16;
 const ENTER_AGAIN_MS: u64 = 1_000;
 const ENTERS: u8 = 8;
 
-/// How long a paste may take to show, and a turn to begin.
+/// How long a paste may take to show, and a turn to begin. Gemini CLI needs longer for a long one.
 const PATIENCE_MS: u64 = 20_000;
+const BYTES_PER_MS: u64 = 1;
+
+pub(super) type Keys = &'static [u8];
+
+/// At a prompt that holds text, it empties that.
+const CLEAR: Keys = b"\x03";
+pub(super) const ENTER: Keys = b"\r";
 
 /// How long it takes to be sure that a command began no turn, or that a dialog swallowed the paste.
 const SURE_MS: u64 = 2_000;
@@ -36,8 +43,11 @@ pub(super) struct Errand {
     pub id: RequestId,
     start: String,
     end: String,
-    /// It begins with `/` or `!`, so it may begin no turn.
+    /// It begins with `/`, so it may begin no turn.
     is_command: bool,
+    /// troupe has interrupted its turn, which can put it back in the prompt.
+    #[serde(default)]
+    pub is_interrupted: bool,
     pub stage: Stage,
     /// What a hook said of its turn's end.
     told: Option<Progress>,
@@ -58,8 +68,12 @@ pub(super) enum Stage {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Paste {
     pasted_ms: u64,
+    patience_ms: u64,
+    /// What the screen showed before as the outcome of such a prompt.
+    old_mark: Option<String>,
     /// When the present wait began.
     since_ms: u64,
     /// The terminal has taken all of it.
@@ -90,14 +104,22 @@ pub(super) struct Scene<'a> {
 
 impl Errand {
     pub fn new(id: RequestId, text: &str, now_ms: u64) -> Self {
-        let text = squeezed(text);
+        let (is_command, patience_ms) =
+            (text.starts_with('/'), PATIENCE_MS + text.len() as u64 / BYTES_PER_MS);
+        let text = letters(text);
         let from = text.char_indices().rev().take(SAMPLE_CHARS).last().map_or(0, |(at, _)| at);
         Self {
             id,
             start: text.chars().take(SAMPLE_CHARS * 16).collect(),
             end: text[from..].to_owned(),
-            is_command: text.starts_with(['/', '!']),
-            stage: Stage::Pasted(Paste { pasted_ms: now_ms, since_ms: now_ms, ..Paste::default() }),
+            is_command,
+            is_interrupted: false,
+            stage: Stage::Pasted(Paste {
+                pasted_ms: now_ms,
+                patience_ms,
+                since_ms: now_ms,
+                ..Paste::default()
+            }),
             told: None,
             prompts: 0,
         }
@@ -164,7 +186,7 @@ impl Errand {
     pub fn hear(&mut self, hook: &Hook) {
         let is_sent = matches!(&self.stage, Stage::Pasted(paste) if paste.enters > 0 || paste.is_edited);
         let is_ours = |prompt: &Option<String>| {
-            prompt.as_ref().is_none_or(|prompt| squeezed(prompt).contains(&self.start))
+            prompt.as_ref().is_none_or(|prompt| letters(prompt).contains(&self.start))
         };
         match (hook, &self.stage) {
             (_, Stage::Pasted(_)) if !is_sent => {}
@@ -196,13 +218,21 @@ impl Errand {
         });
     }
 
-    /// Returns whether to press Enter.
-    pub fn step(&mut self, scene: &Scene) -> bool {
+    /// Returns the keys to press.
+    pub fn step(&mut self, scene: &Scene) -> Option<Keys> {
+        let is_left_over = scene.view.shows_paste(&self.end)
+            && scene.claim.is_some_and(|claim| claim.word.is_between_turns());
         if let Stage::Pasted(paste) = &mut self.stage {
             let enters = paste.enters;
-            match paste.step(scene, &self.end, self.is_command) {
-                Some(stage) => self.stage = stage,
-                None => return paste.enters > enters,
+            let Some(stage) = paste.step(scene, (&self.start, &self.end), self.is_command) else {
+                return (paste.enters > enters).then_some(ENTER);
+            };
+            // Left there, it would hold back every later message.
+            let clears =
+                matches!(stage, Stage::Over(Progress::Undeliverable(_))) && is_left_over && !paste.is_edited;
+            self.stage = stage;
+            if clears {
+                return Some(CLEAR);
             }
         }
         if let Stage::Running { ended_ms } = &mut self.stage {
@@ -213,19 +243,20 @@ impl Errand {
                     scene,
                     claim,
                     self.told.as_ref(),
-                    &self.start,
+                    (&self.start, self.is_command),
                     scene.now_ms - since_ms.min(scene.now_ms),
                 ),
                 None => self.told.clone().filter(|_| self.prompts > 1),
             };
-            outcome.into_iter().for_each(|progress| self.stage = Stage::Over(progress));
+            self.stage = Stage::Over(outcome?);
+            return (self.is_interrupted && is_left_over).then_some(CLEAR);
         }
-        false
+        None
     }
 }
 
 impl Paste {
-    fn step(&mut self, scene: &Scene, end: &str, is_command: bool) -> Option<Stage> {
+    fn step(&mut self, scene: &Scene, (start, end): (&str, &str), is_command: bool) -> Option<Stage> {
         let (view, now_ms, word) = (scene.view, scene.now_ms, scene.claim.map(|claim| claim.word));
         let (waited, is_sent) = (now_ms.saturating_sub(self.since_ms), self.enters > 0 || self.is_edited);
         let is_there = view.shows_paste(end);
@@ -233,7 +264,14 @@ impl Paste {
         self.is_written |= scene.is_drained;
         self.saw_work |= is_sent && word.is_some_and(Word::is_at_work);
         self.has_left |= is_sent && (is_empty || (self.saw_work && view.draft.is_none()));
-        self.saw_work |= self.has_left && !is_command && waited >= SURE_MS && view.shows_turn();
+        let mark = || view.turn_of(start).as_ref().and_then(Turn::mark);
+        if !is_sent {
+            self.old_mark = mark();
+        }
+        self.saw_work |= self.has_left
+            && !is_command
+            && waited >= SURE_MS
+            && mark().is_some_and(|mark| Some(mark) != self.old_mark);
         let over = |progress| Some(Stage::Over(progress));
         let failed = |why: &str| over(Progress::Undeliverable(why.to_owned()));
 
@@ -241,17 +279,18 @@ impl Paste {
             Some(Stage::Running { ended_ms: None })
         } else if is_command && self.enters > 0 && !is_there && waited >= SURE_MS {
             over(Progress::Swallowed)
-        } else if view.draft.is_none()
-            || !word.is_some_and(Word::is_between_turns)
-            || (self.is_edited && !self.has_left)
-        {
+        } else if word.is_some_and(|word| !word.is_between_turns()) || (self.is_edited && !self.has_left) {
             self.was_disturbed = true;
             self.since_ms = if is_command && self.enters > 0 { self.since_ms } else { now_ms };
             None
+        } else if view.draft.is_none() || word.is_none() {
+            self.was_disturbed = true;
+            failed("it was pasted, and the agent's prompt went out of sight")
+                .filter(|_| waited >= self.patience_ms)
         } else if self.enters == 0 && (is_empty || self.has_left) && self.was_disturbed && waited >= SURE_MS {
             over(Progress::Untyped)
         } else if self.has_left || !is_there || !self.is_written {
-            match (waited >= PATIENCE_MS, self.has_left) {
+            match (waited >= self.patience_ms, self.has_left) {
                 (false, _) => None,
                 (true, true) => failed("the agent took it from its prompt, and no turn began"),
                 (true, false) => {
@@ -262,7 +301,7 @@ impl Paste {
             self.since_ms = now_ms;
             None
         } else if self.enters >= ENTERS && waited >= ENTER_AGAIN_MS {
-            failed("it was typed, and Enter did not submit it; it is still in the agent's prompt")
+            failed("it was typed, and Enter did not submit it; `troupe read` shows why")
         } else {
             let pause = if self.enters == 0 { view.profile.enter_after_ms.into() } else { ENTER_AGAIN_MS };
             if waited >= pause {
@@ -278,24 +317,35 @@ fn outcome(
     scene: &Scene,
     claim: &Claim,
     told: Option<&Progress>,
-    start: &str,
+    (start, is_command): (&str, bool),
     waited_ms: u64,
 ) -> Option<Progress> {
     let has_failed = !matches!(claim.word, Word::Idle | Word::Done);
     // A status report tells a turn that was finished from one that was not.
     let was_cut = scene.has_status && claim.word == Word::Idle;
-    let shown = scene.view.failure().filter(|_| claim.word != Word::Done || !scene.has_status);
+    let turn = scene.view.turn_of(start);
+    let shown =
+        turn.as_ref().and_then(Turn::failure).filter(|_| claim.word != Word::Done || !scene.has_status);
     match told {
         Some(Progress::Answered(_)) if has_failed => {}
         Some(told) => return Some(told.clone()),
         None => {}
     }
-    let awaits_hook = scene.has_hooks && !has_failed && !was_cut && shown.is_none();
-    (waited_ms >= if awaits_hook { HOOK_MS } else { DRAW_MS }).then(|| match shown {
-        _ if has_failed && !claim.message.is_empty() => Progress::Failed(claim.message.clone()),
-        Some(failure) => Progress::Failed(failure),
-        None if has_failed => Progress::Failed("the turn failed; the agent's screen says why".to_owned()),
-        None if was_cut => Progress::Failed("the turn was interrupted".to_owned()),
-        None => Progress::Answered((scene.recorded)(start).unwrap_or_else(|| scene.view.answer())),
-    })
+    if waited_ms < DRAW_MS {
+        return None;
+    }
+    let failed = |why: &str| Some(Progress::Failed(why.to_owned()));
+    match shown {
+        _ if has_failed && !claim.message.is_empty() => failed(&claim.message),
+        Some(failure) => failed(&failure),
+        None if has_failed => failed("the turn failed; the agent's screen says why"),
+        None if was_cut => failed("the turn was interrupted"),
+        None => match ((scene.recorded)(start), turn) {
+            (Some(answer), _) => Some(Progress::Answered(answer)),
+            _ if is_command => Some(Progress::Swallowed),
+            _ if scene.has_hooks && waited_ms < HOOK_MS => None,
+            (None, Some(turn)) => Some(Progress::Answered(turn.answer())),
+            (None, None) => failed("its turn has ended, and its answer is no longer on the screen"),
+        },
+    }
 }

@@ -8,7 +8,7 @@ use troupe_protocol::BlockState;
 use super::super::Terminal;
 use super::super::pane::Notice;
 use super::dialog::Subject;
-use super::errand::{Errand, Scene};
+use super::errand::{ENTER, Errand, Keys, Scene};
 use super::profile::Word;
 use super::signals::{Claim, STILL_MS};
 use super::view::View;
@@ -46,13 +46,15 @@ pub(in crate::block::terminal) struct Finding {
 }
 
 impl Terminal {
-    /// Gives what was found, what the person is needed for, and whether to press Enter.
+    /// Gives what was found, what the person is needed for, and the keys to press.
     pub(super) fn judge(
         &mut self,
         view: &View,
         notices: VecDeque<Notice>,
-    ) -> Option<(Finding, Option<Subject>, bool)> {
+    ) -> Option<(Finding, Option<Subject>, Option<Keys>)> {
         let (now, has_mail) = (now_ms(), self.postman.has_mail());
+        // The paths that a process in a container names are not the host's to read.
+        let is_on_host = !self.state.block.is_contained();
         let is_leased = self.state.lease.agent_holds_for(Instant::now()).is_some();
         let Tui { saved: Saved { occupant, errand, .. }, output_ms, key_ms, enter_ms, stuck_ms, .. } =
             &mut self.tui;
@@ -73,8 +75,9 @@ impl Terminal {
         occupant.has_worked |=
             errand.as_ref().is_some_and(|errand| errand.progress() == Some(Progress::Accepted))
                 || word.is_some_and(|word| word.is_at_work() || word == Word::Done);
-        let recorded =
-            |sample: &str| transcript::last_answer(view.profile.wiring?, Process(occupant.pid), sample);
+        let recorded = |sample: &str| {
+            transcript::answer_to(view.profile.wiring.filter(|_| is_on_host)?, Process(occupant.pid), sample)
+        };
         let scene = Scene {
             recorded: &recorded,
             view,
@@ -84,7 +87,10 @@ impl Terminal {
             has_status,
             now_ms: now,
         };
-        let presses_enter = errand.as_mut().is_some_and(|errand| errand.step(&scene));
+        let keys = errand.as_mut().and_then(|errand| errand.step(&scene));
+
+        // The next message must not go in before the prompt is seen to be empty.
+        *key_ms = if keys.is_some_and(|keys| keys != ENTER) { now } else { *key_ms };
 
         let has_prompt = view.draft.is_some() && word != Some(Word::Blocked);
         let warm_ms =
@@ -165,7 +171,7 @@ impl Terminal {
                 next_look_ms,
             },
             subject,
-            presses_enter,
+            keys,
         ))
     }
 }

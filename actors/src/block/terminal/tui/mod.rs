@@ -131,6 +131,10 @@ impl Tui {
         }
     }
 
+    pub fn note_interrupt(&mut self) {
+        self.saved.errand.iter_mut().for_each(|errand| errand.is_interrupted = true);
+    }
+
     /// The message in hand, and how it ended if it has.
     pub fn errand(&self) -> Option<(&RequestId, Option<&Progress>)> {
         let errand = self.saved.errand.as_ref()?;
@@ -222,14 +226,18 @@ impl Terminal {
             if self.tui.saved.errand.as_ref().is_some_and(Errand::is_ending) { ANSWER_LINES } else { 0 };
         let seen = profile.and_then(|profile| Some((profile, self.pane.glance(lines).ok()?)));
         let view = seen.as_ref().map(|(profile, glance)| View::of(profile, glance));
-        let (mut finding, subject, presses_enter) = match view.and_then(|view| self.judge(&view, notices)) {
-            Some((finding, subject, presses_enter)) => (Some(finding), subject, presses_enter),
-            None => (None, None, false),
+        let (mut finding, subject, keys) = match view.and_then(|view| self.judge(&view, notices)) {
+            Some((finding, subject, keys)) => (Some(finding), subject, keys),
+            None => (None, None, None),
         };
-        if !had_worked && self.has_worked() {
-            self.note_session(
-                self.life().running().and_then(|child| transcript::named_session(Process(child.pid))),
-            );
+        let is_at_work =
+            |finding: &Option<Finding>| finding.as_ref().is_some_and(|finding| finding.turn_active);
+        let lacks_session = is_at_work(&self.tui.finding)
+            && !is_at_work(&finding)
+            && !self.state.block.record().meta.contains_key(meta::AGENT_SESSION);
+        if lacks_session || (!had_worked && self.has_worked()) {
+            let root = self.life().running().map(|child| Process(child.pid));
+            self.note_session(self.state.block.inside().or(root).and_then(transcript::session_of));
         }
         let dialog_ms = self.tend_dialog(subject, ctx);
         finding.iter_mut().for_each(|finding| {
@@ -237,8 +245,8 @@ impl Terminal {
         });
         self.tui.finding = finding;
         self.save_tui();
-        if presses_enter {
-            drop(self.type_bytes(b"\r", ctx));
+        if let Some(keys) = keys {
+            drop(self.type_bytes(keys, ctx));
         }
         let progress =
             self.tui.saved.errand.as_ref().and_then(|errand| Some((errand.id.clone(), errand.progress()?)));
@@ -259,7 +267,10 @@ impl Terminal {
         }
         self.tui.saved.errand = Some(errand);
         self.save_tui();
-        if let Err(error) = self.type_bytes(format!("\x1b[200~{text}\x1b[201~").as_bytes(), ctx) {
+        // Enter would otherwise pick a completion of the last word, or continue the line.
+        let last_word = text.rsplit(char::is_whitespace).next().unwrap_or_default();
+        let space = if last_word.contains(['@', '$', ':', '#', '\\']) { " " } else { "" };
+        if let Err(error) = self.type_bytes(format!("\x1b[200~{text}{space}\x1b[201~").as_bytes(), ctx) {
             let refused = Stage::Over(Progress::Undeliverable(error.message));
             self.tui.saved.errand.iter_mut().for_each(|errand| errand.stage = refused.clone());
         }

@@ -1,5 +1,6 @@
 //! What a provider's config says of its own interface. `docs/tui.md` describes each field.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use regex::{Captures, Regex, RegexBuilder};
@@ -15,6 +16,7 @@ pub struct Profile {
     pub flags: Flags,
     pub prompt: Pattern,
     pub pasted: Option<Pattern>,
+    pub panel: Option<Pattern>,
     #[serde(default)]
     pub rules: Vec<Rule>,
     pub asked: Option<Pattern>,
@@ -125,12 +127,20 @@ impl PartialEq for Pattern {
 }
 
 impl Pattern {
-    /// The last match.
-    pub fn find<'a>(&self, text: &'a str) -> Option<Captures<'a>> {
+    fn regex(&self) -> Option<&Regex> {
         let compile = || {
             let built = RegexBuilder::new(&self.0).multi_line(true).build();
             built.inspect_err(|error| tracing::error!("a provider's pattern is left out: {error}")).ok()
         };
-        self.1.get_or_init(compile).as_ref()?.captures_iter(text).last()
+        self.1.get_or_init(compile).as_ref()
+    }
+
+    /// The last match.
+    pub fn find<'a>(&self, text: &'a str) -> Option<Captures<'a>> {
+        self.regex()?.captures_iter(text).last()
+    }
+
+    pub fn places(&self, text: &str) -> Vec<Range<usize>> {
+        self.regex().into_iter().flat_map(|regex| regex.find_iter(text)).map(|found| found.range()).collect()
     }
 }

@@ -119,7 +119,10 @@ impl Signals {
         let shown = view.word().map(|word| Claim::of(word, view.rule.as_ref().map_or("", |(_, text)| text)));
         let is_overruled = |claim: &&Claim| match (claim.word, view.word()) {
             (Word::Working, Some(Word::Retrying)) => true,
-            (Word::Idle | Word::Done | Word::Error, Some(Word::Blocked | Word::Limited)) => true,
+            (
+                Word::Idle | Word::Done | Word::Error,
+                Some(Word::Blocked | Word::Limited | Word::SignedOut),
+            ) => true,
             (Word::Working, Some(Word::Idle | Word::Limited | Word::Blocked)) => still_ms >= STILL_MS,
             (Word::Blocked, Some(Word::Idle)) => {
                 still_ms >= STILL_MS && view.draft.as_ref().is_some_and(String::is_empty)

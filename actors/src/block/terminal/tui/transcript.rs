@@ -9,14 +9,14 @@ use serde_json::Value;
 use troupe_protocol::limits;
 
 use super::profile::Wiring;
-use super::view::squeezed;
+use super::view::letters;
 use crate::process::Process;
 
 /// The end of the record that is read.
 const TAIL_BYTES: u64 = 2 * limits::ANSWER_BYTES as u64;
 
-/// None unless the record shows a finished turn, and that turn's prompt, if in reach, holds `sample`.
-pub(super) fn last_answer(wiring: Wiring, agent: Process, sample: &str) -> Option<String> {
+/// To the last prompt that holds the letters `sample`, or with no prompt in reach, the last answer.
+pub(super) fn answer_to(wiring: Wiring, agent: Process, sample: &str) -> Option<String> {
     let (path, read): (_, fn(&Value) -> Option<Said>) = match wiring {
         Wiring::Claude => (agent.family().into_iter().find_map(claudes_record)?, by_claude),
         Wiring::Codex => (codexs_record(agent)?, by_codex),
@@ -26,11 +26,32 @@ pub(super) fn last_answer(wiring: Wiring, agent: Process, sample: &str) -> Optio
     let length = file.metadata().ok()?.len();
     let mut tail = vec![0; length.min(TAIL_BYTES) as usize];
     file.read_exact_at(&mut tail, length.saturating_sub(TAIL_BYTES)).ok()?;
-    let mut said =
-        tail.rsplit(|byte| *byte == b'\n').filter_map(|line| read(&serde_json::from_slice(line).ok()?));
-    let Said::Answer(answer) = said.next()? else { return None };
-    let prompt = said.find_map(|said| if let Said::Prompt(prompt) = said { Some(prompt) } else { None });
-    prompt.is_none_or(|prompt| squeezed(&prompt).contains(sample)).then_some(answer)
+    let (mut later, mut has_prompts) = (Vec::new(), false);
+    for said in
+        tail.rsplit(|byte| *byte == b'\n').filter_map(|line| read(&serde_json::from_slice(line).ok()?))
+    {
+        match &said {
+            Said::Prompt(prompt) if letters(prompt).contains(sample) => return first_answer(later),
+            Said::Prompt(_) => has_prompts = true,
+            _ => {}
+        }
+        later.push(said);
+    }
+    first_answer(later).filter(|_| !has_prompts)
+}
+
+/// Of the first turn in `later`, which is newest first. The person may have steered that, or begun another.
+fn first_answer(later: Vec<Said>) -> Option<String> {
+    let mut answer = None;
+    for said in later.into_iter().rev() {
+        match said {
+            Said::Prompt(_) if answer.is_none() => {}
+            Said::Prompt(_) | Said::Interrupted => break,
+            Said::Answer(text) => answer = Some(text),
+            Said::More => answer = None,
+        }
+    }
+    answer
 }
 
 enum Said {
@@ -38,6 +59,7 @@ enum Said {
     Answer(String),
     /// The turn was still going on.
     More,
+    Interrupted,
 }
 
 fn text_of(content: &Value) -> Option<String> {
@@ -65,6 +87,9 @@ fn by_claude(entry: &Value) -> Option<Said> {
     let text = text_of(&entry["message"]["content"]);
     match entry["type"].as_str().filter(|_| entry["isSidechain"] != true && entry["isMeta"] != true)? {
         "assistant" if entry["message"]["stop_reason"] == "end_turn" => text.map(Said::Answer),
+        "user" if text.as_ref().is_some_and(|text| text.starts_with("[Request interrupted")) => {
+            Some(Said::Interrupted)
+        }
         "user" => Some(text.map_or(Said::More, Said::Prompt)),
         "assistant" => Some(Said::More),
         _ => None,
@@ -84,13 +109,22 @@ fn by_codex(entry: &Value) -> Option<Said> {
         ("task_complete", _) => Some(
             payload["last_agent_message"].as_str().map_or(Said::More, |text| Said::Answer(text.to_owned())),
         ),
+        ("turn_aborted", _) => Some(Said::Interrupted),
         ("message", Some("user")) => text_of(&payload["content"]).map(Said::Prompt),
         _ => None,
     }
 }
 
-/// The conversation that its command line names.
-pub(super) fn named_session(agent: Process) -> Option<String> {
+/// The conversation that it is in, for when no hook has said.
+pub(super) fn session_of(agent: Process) -> Option<String> {
+    let of_record = || {
+        let name = codexs_record(agent)?.file_stem()?.to_str()?.to_owned();
+        Some(name.get(name.len().checked_sub(uuid::fmt::Hyphenated::LENGTH)?..)?.to_owned())
+    };
+    named_session(agent).or_else(of_record)
+}
+
+fn named_session(agent: Process) -> Option<String> {
     let named =
         |arg: &String| Some(arg.strip_prefix("--session-id=").or(arg.strip_prefix("--resume="))?.to_owned());
     agent.arguments().iter().find_map(named)
@@ -110,6 +144,7 @@ fn by_gemini(entry: &Value) -> Option<Said> {
     match entry["type"].as_str()? {
         "gemini" => Some(text.filter(|_| entry["toolCalls"].is_null()).map_or(Said::More, Said::Answer)),
         "user" => Some(text.map_or(Said::More, Said::Prompt)),
+        "info" => text.filter(|text| text.contains("cancelled")).map(|_| Said::Interrupted),
         _ => None,
     }
 }

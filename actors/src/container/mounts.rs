@@ -1,0 +1,226 @@
+//! What of the host a container sees.
+//!
+//! An agent can change its workspace before the next start, so nothing that it could have written there
+//! may widen what is mounted. And git on the host runs what a repository's hooks and config name, so
+//! those, and every file that says where they are, are read-only.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::fault::Fault;
+
+/// In a repository's own folder this says, as its absence does, that the config and hooks are right there.
+/// It is put there only so that it can be mounted read-only.
+const COMMON_DIR: &str = "commondir";
+const HERE: &str = ".\n";
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Source {
+    Path(PathBuf),
+    Volume(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Mount {
+    pub source: Source,
+    pub target: PathBuf,
+    pub is_writable: bool,
+}
+
+impl Mount {
+    fn in_place(path: &Path, is_writable: bool) -> Self {
+        Self { source: Source::Path(path.to_owned()), target: path.to_owned(), is_writable }
+    }
+}
+
+/// What no mount may hold, each with what it is.
+pub(super) struct Forbidden {
+    pub home: PathBuf,
+    pub others: Vec<(PathBuf, &'static str)>,
+}
+
+impl Forbidden {
+    /// troupe's worktrees are in its home, and may be mounted.
+    fn check(&self, path: &Path) -> Result<(), String> {
+        let real = |path: &Path| {
+            path.canonicalize().or_else(|_| {
+                path.parent()
+                    .unwrap_or(path)
+                    .canonicalize()
+                    .map(|parent| parent.join(path.file_name().unwrap_or_default()))
+            })
+        };
+        let home = real(&self.home).unwrap_or_else(|_| self.home.clone());
+        let is_worktree = path.parent().is_some_and(|parent| parent.starts_with(home.join("worktrees")));
+        let mut held = self
+            .others
+            .iter()
+            .filter(|(other, _)| real(other).is_ok_and(|other| other.starts_with(path)))
+            .map(|(_, what)| *what);
+        match held.next() {
+            _ if home.starts_with(path) || (path.starts_with(&home) && !is_worktree) => {
+                Err("it would expose troupe's home".to_owned())
+            }
+            Some(what) => Err(format!("it would expose {what}")),
+            None if path.starts_with("/proc") => Err("it would expose the host's processes".to_owned()),
+            None => Ok(()),
+        }
+    }
+}
+
+pub(super) struct Repository {
+    pub root: PathBuf,
+    own: PathBuf,
+    common: PathBuf,
+}
+
+impl Repository {
+    /// The one that holds `cwd`, if git's folder for it is where it should be or points back to it.
+    pub fn around(cwd: &Path) -> Option<Self> {
+        let root = cwd.ancestors().find(|dir| dir.join(".git").symlink_metadata().is_ok())?.to_owned();
+        let link = root.join(".git");
+        if link.symlink_metadata().ok()?.is_dir() {
+            return Some(Self { root, own: link.clone(), common: link });
+        }
+        let named = |file: &Path, from: &Path| {
+            from.join(fs::read_to_string(file).ok()?.trim().trim_start_matches("gitdir: "))
+                .canonicalize()
+                .ok()
+        };
+        let own = named(&link, &root)?;
+        let is_worktree =
+            named(&own.join("gitdir"), &own) == Some(link) && own.parent()?.ends_with("worktrees");
+        let is_submodule = root.ancestors().skip(1).any(|above| own.starts_with(above.join(".git/modules")));
+        let common = if is_worktree { own.parent()?.parent()?.to_owned() } else { own.clone() };
+        (is_worktree || is_submodule).then_some(Self { root, own, common })
+    }
+
+    /// `hooks` is where the config says that they are.
+    fn mounts(&self, hooks: Option<&Path>) -> std::io::Result<Vec<Mount>> {
+        let Self { root, own, common } = self;
+        ["hooks", "worktrees", "modules"]
+            .into_iter()
+            .try_for_each(|name| fs::create_dir_all(common.join(name)))?;
+        // A submodule would lose its `core.worktree` to this file.
+        if common.ends_with(".git") && !common.join(COMMON_DIR).exists() {
+            fs::write(common.join(COMMON_DIR), HERE)?;
+        }
+        if fs::read_to_string(common.join("config"))
+            .is_ok_and(|config| config.to_lowercase().contains("worktreeconfig"))
+        {
+            [own, common].into_iter().try_for_each(|dir| {
+                fs::File::options().append(true).create(true).open(dir.join("config.worktree")).map(drop)
+            })?;
+        }
+        let guarded = ["config", "config.worktree", "hooks", "worktrees", "modules", COMMON_DIR]
+            .map(|name| common.join(name));
+        let pointers = [COMMON_DIR, "gitdir", "config.worktree"].map(|name| own.join(name));
+        let link = Some(root.join(".git")).filter(|link| link != own);
+        let guarded =
+            guarded.into_iter().chain(pointers).chain(link).chain(hooks.map(|hooks| root.join(hooks)));
+        let guarded = guarded
+            .filter_map(|path| path.canonicalize().ok())
+            .filter(|path| path != root && (path.starts_with(root) || path.starts_with(common)));
+        // A folder that is a mount of its own cannot be moved aside.
+        Ok([common, own]
+            .into_iter()
+            .map(|dir| Mount::in_place(dir, true))
+            .chain(guarded.map(|path| Mount::in_place(&path, false)))
+            .collect())
+    }
+}
+
+/// Takes back the file that [`Repository::mounts`] added, if `mounted` is that.
+pub(super) fn tidy(mounted: &Path) {
+    if mounted.ends_with(Path::new(".git").join(COMMON_DIR))
+        && fs::read_to_string(mounted).is_ok_and(|text| text == HERE)
+    {
+        drop(fs::remove_file(mounted));
+    }
+}
+
+/// The directory, or the whole repository that it is in, at the path that it has on the host.
+pub(super) fn workspace(
+    cwd: &Path,
+    user_home: &Path,
+    hooks: Option<&Path>,
+    forbidden: &Forbidden,
+) -> Result<Vec<Mount>, Fault> {
+    let refuse = |problem: String| Fault::Workspace { path: cwd.to_owned(), problem };
+    if cwd.canonicalize().map_err(|error| refuse(error.to_string()))? != cwd {
+        return Err(refuse("its path has a symbolic link in it".to_owned()));
+    }
+    forbidden.check(cwd).map_err(refuse)?;
+    let is_fit = |repository: &Repository| {
+        (repository.root == cwd || !user_home.starts_with(&repository.root))
+            && forbidden.check(&repository.root).and(forbidden.check(&repository.common)).is_ok()
+    };
+    let Some(repository) = Repository::around(cwd).filter(is_fit) else {
+        return Ok(vec![Mount::in_place(cwd, true)]);
+    };
+    let mut mounts = vec![Mount::in_place(&repository.root, true)];
+    for mount in repository
+        .mounts(hooks)
+        .map_err(|error| refuse(format!("its repository cannot be guarded: {error}")))?
+    {
+        if mounts.iter().all(|known| known.target != mount.target) {
+            mounts.push(mount);
+        }
+    }
+    Ok(mounts)
+}
+
+/// Reads `SOURCE:TARGET[:ro]`. The source is a path or the name of a volume. `others` are the mounts so far.
+pub(super) fn volume(
+    text: &str,
+    user_home: &Path,
+    others: &[Mount],
+    forbidden: &Forbidden,
+) -> Result<Mount, Fault> {
+    let refuse = |problem: &str| Fault::Volume { volume: text.to_owned(), problem: problem.to_owned() };
+    let (source, target, is_writable) = match text.split(':').collect::<Vec<_>>()[..] {
+        [source, target] | [source, target, "rw"] => (source, Path::new(target), true),
+        [source, target, "ro"] => (source, Path::new(target), false),
+        _ => return Err(refuse("it is not SOURCE:TARGET or SOURCE:TARGET:ro")),
+    };
+    if !target.is_absolute() || target.parent().is_none() {
+        return Err(refuse("its target is not an absolute path below /"));
+    } else if others.iter().any(|other| other.target == target) {
+        return Err(refuse("something else is mounted at its target"));
+    }
+    let source = match Path::new(source) {
+        _ if source.starts_with("troupe-") => return Err(refuse("that volume is troupe's own")),
+        _ if !source.contains('/') && source.starts_with(|c: char| c.is_ascii_alphanumeric()) => {
+            Source::Volume(source.to_owned())
+        }
+        path if path.is_absolute() || path.starts_with("~") => {
+            let given = user_home.join(path.strip_prefix("~").unwrap_or(path));
+            let real = given.canonicalize().map_err(|error| refuse(&error.to_string()))?;
+            let is_within_reach = |other: &Mount| matches!(&other.source, Source::Path(dir) if other.is_writable && given.starts_with(dir));
+            if real != given && others.iter().any(is_within_reach) {
+                return Err(refuse("it goes through a symbolic link that the container could change"));
+            }
+            forbidden.check(&real).map_err(|problem| refuse(&problem))?;
+            Source::Path(real)
+        }
+        _ => return Err(refuse("its source is neither an absolute path nor a volume's name")),
+    };
+    Ok(Mount { source, target: target.to_owned(), is_writable })
+}
+
+#[test]
+fn a_forged_link_to_another_repository_mounts_only_the_directory() {
+    let scratch = tempfile::tempdir().unwrap();
+    let [work, other, home] = ["work", "other/.git/worktrees/x", "home"]
+        .map(|name| scratch.path().canonicalize().unwrap().join(name));
+    [&work, &other, &home].into_iter().for_each(|dir| fs::create_dir_all(dir).unwrap());
+    let forbidden = Forbidden { home, others: Vec::new() };
+    let mounted = || workspace(&work, Path::new("/nobody"), None, &forbidden).unwrap();
+    fs::write(work.join(".git"), format!("gitdir: {}\n", other.display())).unwrap();
+    assert_eq!(mounted(), [Mount::in_place(&work, true)]);
+    fs::write(other.join("gitdir"), format!("{}\n", work.join(".git").display())).unwrap();
+    assert!(
+        mounted().contains(&Mount::in_place(&other, true))
+            && mounted().contains(&Mount::in_place(&work.join(".git"), false))
+    );
+}

@@ -1,0 +1,425 @@
+//! Getting a container ready: its image, the container itself, and the agent's CLI. Each step looks at
+//! what is there, so the whole may be cut short and done again.
+
+use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bollard::errors::Error as EngineError;
+use bollard::models::{self, ContainerCreateBody, ExecConfig, HostConfig, MountType, MountVolumeOptions};
+use bollard::query_parameters::{CreateContainerOptions, CreateImageOptions};
+use futures_util::StreamExt;
+use tokio::time::timeout;
+use troupe_protocol::{Install, InstallState};
+use uuid::Uuid;
+
+use super::engine::{self, BLOCK_LABEL, Engine, HOME_LABEL};
+use super::fault::{Fault, detail};
+use super::inside::{INSIDE_VERB, Task};
+use super::mounts::{self, Forbidden, Mount, Source};
+use super::{CLI, ENGINES, HOME, RUN, Ready, Step, Wish, kit};
+use crate::access::digest;
+use crate::checkout::git_setting;
+use crate::runtime::Services;
+use crate::store::Batch;
+
+/// How long a pull may make no progress, and how long an install may take.
+const STALL: Duration = Duration::from_secs(120);
+const INSTALL_PATIENCE: Duration = Duration::from_secs(900);
+
+/// A digest of all that a container was made with. Another one means that it must be made again.
+const MAKE_LABEL: &str = "troupe.make";
+
+/// `$1` is the package, `$2` its command, and `$3` a new folder. The link appears whole or not at all.
+const INSTALL: &str = r#"set -e; umask 022
+command -v npm >/dev/null || { echo "the image has no npm"; exit 127; }
+npm install --prefix "$3" --no-audit --no-fund --no-progress --loglevel=error "$1"
+"$3/node_modules/.bin/$2" --version >/dev/null
+ln -sn "$3" "${3%/*}/current" || rm -rf "$3""#;
+
+/// What an earlier preparation found, and need not be looked for again while that container runs.
+#[derive(Clone)]
+pub(super) struct Known {
+    pub engine: Engine,
+    is_rootless: bool,
+    has_selinux: bool,
+    troupe: Vec<String>,
+    /// When the container that is ready was started.
+    started_at: Option<String>,
+}
+
+pub(super) struct Preparation<'a> {
+    pub services: &'a Arc<Services>,
+    pub wish: &'a Wish,
+    pub tell: &'a dyn Fn(Step),
+}
+
+impl Preparation<'_> {
+    pub async fn connect(&self) -> Result<Known, Fault> {
+        let env = &self.wish.env;
+        let engine = Engine::at(engine::find_socket(env, &engine::usual_sockets(env))?).await?;
+        let options = engine
+            .docker
+            .info()
+            .await
+            .map_err(|error| engine.fault(error))?
+            .security_options
+            .unwrap_or_default();
+        let has = |name: &str| options.iter().any(|option| option.contains(&format!("name={name}")));
+        // The next server must know where to look for what this one leaves.
+        let remembered = self.services.store.commit(Batch::default().put(
+            ENGINES,
+            engine.socket.display(),
+            &engine.socket,
+        ));
+        remembered.await.map_err(|error| Fault::Files(error.message))?;
+        let dir = self.services.settings.data_dir.join("kit");
+        let troupe =
+            tokio::task::spawn_blocking(move || kit::pack(&dir)).await.map_err(std::io::Error::other)??;
+        Ok(Known {
+            is_rootless: has("rootless"),
+            has_selinux: has("selinux"),
+            engine,
+            troupe,
+            started_at: None,
+        })
+    }
+
+    pub async fn run(&self, known: &mut Known) -> Result<Ready, Fault> {
+        let (wish, engine) = (self.wish, known.engine.clone());
+        let mounts = self.mounts(&engine).await?;
+        let image = self.image(&engine).await?;
+        let package = wish.cli.as_ref().and_then(|(_, package)| package.as_ref());
+        let cli = package.map(|package| {
+            format!("troupe-cli-{}", &digest(&format!("{} {image} {package}", self.home()))[..16])
+        });
+        let cli_mount = |is_writable| {
+            cli.iter().map(move |name| Mount {
+                source: Source::Volume(name.clone()),
+                target: CLI.into(),
+                is_writable,
+            })
+        };
+
+        let mut body = self.body(known, &image, mounts.into_iter().chain(cli_mount(false)));
+        // A rootless engine's root is the user.
+        let (uid, gid) = (rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw());
+        let (uid, gid) = if known.is_rootless { (0, 0) } else { (uid, gid) };
+        body.user = Some(format!("{uid}:{gid}"));
+        body.host_config.iter_mut().for_each(|host| {
+            (host.memory, host.memory_swap, host.nano_cpus) =
+                (wish.memory_bytes, wish.memory_bytes, wish.nano_cpus)
+        });
+        let started_at = self.start(&engine, &wish.name, body).await?;
+
+        if known.started_at != started_at {
+            let folders = wish
+                .sign_in
+                .iter()
+                .flat_map(|file| file.ancestors().skip(1))
+                .map(|folder| Path::new(HOME).join(folder));
+            let admit =
+                Task::Admit { uid, gid, home: HOME.into(), folders: folders.chain([HOME.into()]).collect() };
+            if let (1.., said) = engine
+                .run(&wish.name, ExecConfig { user: Some("0".to_owned()), ..task(known, &admit) })
+                .await?
+            {
+                return Err(Fault::Engine(detail(&said)));
+            }
+            if let Some((program, _)) = &wish.cli
+                && engine.run(&wish.name, task(known, &Task::Find(program.clone()))).await?.0 != 0
+            {
+                let missing = || Fault::NoProgram { image: wish.image.clone(), program: program.clone() };
+                let installer = self.body(known, &image, [self.kit()].into_iter().chain(cli_mount(true)));
+                self.noticed(package.ok_or_else(missing)?, |package| {
+                    self.install(&engine, installer, package, program)
+                })
+                .await?;
+            }
+            known.started_at = started_at;
+        }
+        let mut author = Vec::new();
+        for (key, variable) in [("user.name", "NAME"), ("user.email", "EMAIL")] {
+            let value = git_setting(&wish.cwd, &wish.env, key).await;
+            author.extend(value.iter().flat_map(|value| {
+                ["AUTHOR", "COMMITTER"].map(|role| (format!("GIT_{role}_{variable}"), value.clone()))
+            }));
+        }
+        Ok(Ready {
+            engine: engine.socket,
+            container: wish.name.clone(),
+            troupe: known.troupe.clone(),
+            dir: wish.dir.clone(),
+            env: author.into_iter().collect(),
+        })
+    }
+
+    fn home(&self) -> String {
+        super::home_label(&self.services.settings)
+    }
+
+    fn kit(&self) -> Mount {
+        Mount {
+            source: Source::Path(self.services.settings.data_dir.join("kit")),
+            target: kit::KIT.into(),
+            is_writable: false,
+        }
+    }
+
+    async fn mounts(&self, engine: &Engine) -> Result<Vec<Mount>, Fault> {
+        let (wish, settings) = (self.wish, &self.services.settings);
+        let sockets = engine::usual_sockets(&wish.env)
+            .into_iter()
+            .chain([engine.socket.clone(), "/run/containerd/containerd.sock".into()]);
+        let others = sockets
+            .map(|socket| (socket, "the container engine's socket"))
+            .chain([(settings.config_file.clone(), "troupe's config")]);
+        let forbidden = Forbidden { home: settings.data_dir.clone(), others: others.collect() };
+        let hooks = git_setting(&wish.cwd, &wish.env, "core.hooksPath").await.map(PathBuf::from);
+        let mut mounts = mounts::workspace(&wish.cwd, &wish.user_home, hooks.as_deref(), &forbidden)?;
+        mounts.extend([
+            self.kit(),
+            Mount { source: Source::Path(wish.dir.clone()), target: RUN.into(), is_writable: false },
+            Mount { source: Source::Volume(wish.name.clone()), target: HOME.into(), is_writable: true },
+        ]);
+        // The agent renews its tokens, and the host's copy must stay the one that works.
+        let signed = |file: &PathBuf| Mount {
+            source: Source::Path(wish.user_home.join(file)),
+            target: Path::new(HOME).join(file),
+            is_writable: true,
+        };
+        mounts.extend(wish.sign_in.iter().map(signed));
+        for volume in &wish.volumes {
+            mounts.push(mounts::volume(volume, &wish.user_home, &mounts, &forbidden)?);
+        }
+        Ok(mounts)
+    }
+
+    /// Says when the work begins, and how it ended.
+    async fn noticed<'a, F: Future<Output = Result<(), Fault>>>(
+        &self,
+        what: &'a str,
+        work: impl FnOnce(&'a str) -> F,
+    ) -> Result<(), Fault> {
+        let (notice, began) = (Install::begun(Uuid::new_v4().to_string(), what), Instant::now());
+        (self.tell)(Step::Notice(notice.clone()));
+        let outcome = work(what).await;
+        let seconds = Some((began.elapsed().as_secs_f64() * 10.0).round() / 10.0);
+        (self.tell)(Step::Notice(match &outcome {
+            Ok(()) => Install { state: InstallState::Installed, seconds, ..notice },
+            Err(fault) => notice.failed(fault.to_string()),
+        }));
+        outcome
+    }
+
+    /// Gives its id.
+    async fn image(&self, engine: &Engine) -> Result<String, Fault> {
+        let name = &self.wish.image;
+        let look = async || {
+            Ok::<_, Fault>(
+                engine
+                    .found(
+                        engine
+                            .docker
+                            .inspect_image(name, None::<bollard::query_parameters::InspectImageOptions>)
+                            .await,
+                    )?
+                    .and_then(|image| image.id),
+            )
+        };
+        if let Some(id) = look().await? {
+            return Ok(id);
+        }
+        self.noticed(name, |name| self.pull(engine, name)).await?;
+        look().await?.ok_or_else(|| Fault::ImageMissing(name.clone()))
+    }
+
+    async fn pull(&self, engine: &Engine, image: &str) -> Result<(), Fault> {
+        // With no tag, the engine would pull them all.
+        let has_tag = image.rsplit('/').next().is_some_and(|last| last.contains([':', '@']));
+        let options = CreateImageOptions {
+            from_image: Some(image.to_owned()),
+            tag: (!has_tag).then(|| "latest".to_owned()),
+            ..Default::default()
+        };
+        let (mut reports, mut layers, mut shown) =
+            (engine.docker.create_image(Some(options), None, None), HashMap::new(), None);
+        let stalled = |_| Fault::RegistryUnreachable {
+            image: image.to_owned(),
+            detail: format!("nothing came for {} s", STALL.as_secs()),
+        };
+        while let Some(report) = timeout(STALL, reports.next()).await.map_err(stalled)? {
+            let report = report.map_err(|error| match error {
+                EngineError::DockerResponseServerError { message, .. }
+                | EngineError::DockerStreamError { error: message } => Fault::of_pull(image, &message),
+                other => engine.fault(other),
+            })?;
+            if let (Some(layer), Some("Downloading"), Some(progress)) =
+                (report.id, report.status.as_deref(), report.progress_detail)
+            {
+                layers.insert(layer, (progress.current.unwrap_or(0), progress.total.unwrap_or(0)));
+                let (done, all) = layers
+                    .values()
+                    .fold((0, 0), |(done, all), (current, total)| (done + current, all + total));
+                let megabytes = (done / 1_000_000, all / 1_000_000);
+                if shown.replace(megabytes) != Some(megabytes) {
+                    (self.tell)(Step::Progress(format!(
+                        "pulling {image}: {} of {} MB",
+                        megabytes.0, megabytes.1
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn body(&self, known: &Known, image: &str, mounts: impl Iterator<Item = Mount>) -> ContainerCreateBody {
+        let rules = &self.services.settings.containers;
+        let labels = |is_shared: bool| {
+            let block = (!is_shared).then(|| (BLOCK_LABEL.to_owned(), self.wish.block.to_string()));
+            Some([(HOME_LABEL.to_owned(), self.home())].into_iter().chain(block).collect::<HashMap<_, _>>())
+        };
+        let mount = |Mount { source, target, is_writable }| {
+            let (typ, source, labels) = match source {
+                Source::Path(path) => (MountType::BIND, path.display().to_string(), None),
+                Source::Volume(name) => (
+                    MountType::VOLUME,
+                    name.clone(),
+                    labels(name != self.wish.name).filter(|_| name.starts_with("troupe-")),
+                ),
+            };
+            let volume_options = labels.map(|labels| MountVolumeOptions {
+                labels: Some(labels),
+                no_copy: Some(true),
+                ..Default::default()
+            });
+            models::Mount {
+                typ: Some(typ),
+                source: Some(source),
+                target: Some(target.display().to_string()),
+                read_only: Some(!is_writable),
+                volume_options,
+                ..Default::default()
+            }
+        };
+        // SELinux would keep it from the workspace and our socket, short of relabelling the user's files.
+        let security = ["no-new-privileges"].into_iter().chain(known.has_selinux.then_some("label=disable"));
+        let host = HostConfig {
+            mounts: Some(mounts.map(mount).collect()),
+            cap_drop: Some(vec!["ALL".to_owned()]),
+            security_opt: Some(security.map(str::to_owned).collect()),
+            pids_limit: Some(rules.processes.into()),
+            network_mode: rules.network.clone(),
+            extra_hosts: (!rules.shares_network())
+                .then(|| vec![format!("{}:host-gateway", super::HOST_NAME)]),
+            ..Default::default()
+        };
+        ContainerCreateBody {
+            image: Some(image.to_owned()),
+            entrypoint: task(known, &Task::Idle).cmd,
+            working_dir: Some("/".to_owned()),
+            stop_signal: Some("SIGTERM".to_owned()),
+            healthcheck: Some(models::HealthConfig {
+                test: Some(vec!["NONE".to_owned()]),
+                ..Default::default()
+            }),
+            user: Some("0".to_owned()),
+            labels: labels(false),
+            host_config: Some(host),
+            ..Default::default()
+        }
+    }
+
+    /// Makes it, or makes it again if it differs, and gives when it was started.
+    async fn start(
+        &self,
+        engine: &Engine,
+        name: &str,
+        mut body: ContainerCreateBody,
+    ) -> Result<Option<String>, Fault> {
+        // A mounted file that the host has since replaced is no longer the same file.
+        let sources = body
+            .host_config
+            .iter()
+            .flat_map(|host| host.mounts.iter().flatten())
+            .filter_map(|mount| mount.source.as_ref());
+        let inodes: Vec<_> = sources
+            .filter(|source| source.starts_with('/'))
+            .map(|source| Some(Path::new(source).metadata().ok()?.ino()))
+            .collect();
+        let make = digest(&serde_json::json!([body, inodes]).to_string());
+        let found = engine.inspect(name).await?;
+        let is_same =
+            found.as_ref().and_then(|found| found.config.as_ref()?.labels.as_ref()?.get(MAKE_LABEL))
+                == Some(&make);
+        match found.as_ref().and_then(|found| found.state.clone()) {
+            Some(state) if is_same && state.running == Some(true) && state.paused != Some(true) => {
+                return Ok(state.started_at);
+            }
+            Some(state) if is_same && state.running != Some(true) => {}
+            _ => {
+                engine.remove(name).await?;
+                body.labels.get_or_insert_default().insert(MAKE_LABEL.to_owned(), make);
+                let options = CreateContainerOptions { name: Some(name.to_owned()), ..Default::default() };
+                engine
+                    .docker
+                    .create_container(Some(options), body)
+                    .await
+                    .map_err(|error| engine.fault(error))?;
+            }
+        }
+        engine.docker.start_container(name, None).await.map_err(|error| engine.fault(error))?;
+        Ok(engine.inspect(name).await?.ok_or(Fault::Stopped)?.state.and_then(|state| state.started_at))
+    }
+
+    /// In a container of its own, so that a package's scripts see no workspace and no credentials, and
+    /// so that agents, who share the volume, can have it read-only.
+    async fn install(
+        &self,
+        engine: &Engine,
+        body: ContainerCreateBody,
+        package: &str,
+        program: &str,
+    ) -> Result<(), Fault> {
+        let (name, folder) = (super::installer_of(&self.wish.name), format!("{CLI}/{}", Uuid::new_v4()));
+        let failed = |detail| Fault::Install { package: package.to_owned(), detail };
+        engine.remove(&name).await?;
+        self.start(engine, &name, body).await?;
+        let own = self.wish.env.iter().filter(|(name, _)| name.eq_ignore_ascii_case("npm_config_registry"));
+        let env = own
+            .chain(&self.services.settings.containers.install_env)
+            .map(|(name, value)| format!("{name}={value}"));
+        let cmd =
+            ["/bin/sh", "-c", INSTALL, "install", package, program, &folder].map(str::to_owned).to_vec();
+        let exec = ExecConfig {
+            cmd: Some(cmd),
+            env: Some(["HOME=/tmp".to_owned()].into_iter().chain(env).collect()),
+            ..Default::default()
+        };
+        let ran = timeout(INSTALL_PATIENCE, engine.run(&name, exec)).await;
+        engine.remove(&name).await?;
+        match ran
+            .map_err(|_| failed(format!("it took over {} minutes", INSTALL_PATIENCE.as_secs() / 60)))??
+        {
+            (0, _) => Ok(()),
+            (_, said) => {
+                let lines = said
+                    .lines()
+                    .filter(|line| !line.contains("A complete log"))
+                    .map(|line| line.trim_start_matches("npm error").trim_start_matches("npm ERR!"));
+                Err(failed(detail(&lines.collect::<Vec<_>>().join(" "))))
+            }
+        }
+    }
+}
+
+fn task(known: &Known, task: &Task) -> ExecConfig {
+    exec_of(&known.troupe, task)
+}
+
+pub(super) fn exec_of(troupe: &[String], task: &Task) -> ExecConfig {
+    let words = [INSIDE_VERB.to_owned(), serde_json::json!(task).to_string()];
+    ExecConfig { cmd: Some(troupe.iter().cloned().chain(words).collect()), ..Default::default() }
+}

@@ -1,0 +1,54 @@
+//! Removing what this home has made in an engine and no longer needs. Labels say what is ours.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use troupe_protocol::BlockId;
+
+use super::engine::Engine;
+use super::fault::Fault;
+use super::{ENGINES, home_label, mounts};
+use crate::registry;
+use crate::runtime::Services;
+
+/// Removes the containers and volumes of `closing`, and of any block that no longer exists. It asks only
+/// the engines that this home has used.
+pub(crate) async fn reclaim(services: Arc<Services>, closing: Option<BlockId>) {
+    let sockets: Vec<PathBuf> = services.store.all(ENGINES).unwrap_or_default();
+    for socket in sockets {
+        if let Err(fault) = sweep(&services, socket, closing).await {
+            tracing::warn!(
+                actor = "registry",
+                "containers that are no longer needed are left until the next start: {fault}"
+            );
+        }
+    }
+}
+
+async fn sweep(services: &Services, socket: PathBuf, closing: Option<BlockId>) -> Result<(), Fault> {
+    let (engine, home) = (Engine::at(socket).await?, home_label(&services.settings));
+    let is_gone = async |label: &str| match label.parse() {
+        Ok(id) => {
+            Some(id) == closing
+                || services.registry.insist(registry::Get(id)).await.is_ok_and(|block| block.is_none())
+        }
+        Err(_) => false,
+    };
+    let mut freed = Vec::new();
+    for (id, block, sources) in engine.containers(&home).await? {
+        if is_gone(&block).await {
+            // Another sweep may be removing it too.
+            engine.remove(&id).await.unwrap_or_else(|fault| tracing::warn!(actor = "registry", "{fault}"));
+            freed.extend(sources);
+        }
+    }
+    for (volume, block) in engine.volumes(&home).await? {
+        if block.is_none() || is_gone(&block.unwrap_or_default()).await {
+            engine.remove_if_unused(&volume).await;
+        }
+    }
+    let in_use: Vec<_> =
+        engine.containers(&home).await?.into_iter().flat_map(|(_, _, sources)| sources).collect();
+    freed.iter().filter(|source| !in_use.contains(source)).for_each(|source| mounts::tidy(Path::new(source)));
+    Ok(())
+}
