@@ -9,7 +9,7 @@ use tokio::sync::{OnceCell, watch};
 use tokio::time::timeout;
 use troupe_protocol::Error;
 
-use crate::access::Access;
+use crate::access::{self, Access};
 use crate::attention::{self, Attention};
 use crate::bus::Bus;
 use crate::client::Clients;
@@ -44,6 +44,8 @@ pub(crate) struct Services {
     pub store: Store,
     pub bus: Bus,
     pub windows: attention::Windows,
+    /// Stirred once a browser has been signed out.
+    pub revocations: watch::Sender<()>,
     pub access: Mailbox<Access>,
     pub registry: Mailbox<Registry>,
     pub messaging: Mailbox<Messaging>,
@@ -86,6 +88,7 @@ impl Runtime {
             store,
             bus,
             windows: Default::default(),
+            revocations: Default::default(),
             access,
             registry,
             messaging,
@@ -98,7 +101,9 @@ impl Runtime {
         let calls = attention::State::load(&services, escalate.clone())?;
         let blocks = registry::State::load(&services)?;
         let adoptions = join_all(blocks.handles().map(|block| block.check_mail()).collect::<Vec<_>>());
-        access_inbox.start(control, services.store.clone(), escalate.clone());
+        let browsers =
+            access::State { store: services.store.clone(), revocations: services.revocations.clone() };
+        access_inbox.start(control, browsers, escalate.clone());
         attention_inbox.start(control, calls, escalate.clone());
         registry_inbox.start(control, blocks, escalate.clone());
         metrics_inbox.start(control, metrics::State::new(&services), escalate.clone());

@@ -40,6 +40,28 @@ pub struct ServerStatus {
     pub pid: u32,
     pub keeper_pid: u32,
     pub started_ms: u64,
+    /// The caller, if it is a signed-in browser.
+    pub browser: Option<Browser>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
+#[serde(default)]
+pub struct Browser {
+    pub id: String,
+    /// What it called itself.
+    pub label: String,
+    pub read_only: bool,
+    pub signed_in_ms: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct ProviderInfo {
+    pub name: String,
+    /// Its command is on the login shell's PATH.
+    pub is_installed: bool,
+    pub has_tui: bool,
+    pub install: Option<String>,
+    pub caution: Option<String>,
 }
 
 /// `server.json` in the home.

@@ -65,6 +65,21 @@ pub struct Diff {
     pub text: String,
 }
 
+/// Where a block works now.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Place {
+    pub blockid: BlockId,
+    /// With `~` for the user's home.
+    pub cwd: String,
+    pub branch: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Picture {
+    pub media_type: String,
+    pub data64: String,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct TrackedBlocks {
     pub block_ids: Vec<BlockId>,
@@ -129,6 +144,8 @@ pub struct ControllerStatus {
     /// The provider whose own interface is in a terminal's foreground.
     pub tui: Option<String>,
     pub turn_active: bool,
+    /// A turn or its program has ended since a page last showed it.
+    pub is_unseen: bool,
     /// An agent's, over all of its turns.
     pub usage: Option<Usage>,
     /// Why the block is in this state, where that is not obvious.
@@ -152,6 +169,7 @@ impl ControllerStatus {
             is_agent_pane,
             tui: None,
             turn_active: false,
+            is_unseen: false,
             usage: None,
             reason: None,
         }

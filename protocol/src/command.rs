@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::{
-    ActorInfo, Addressee, AuditKind, AuditRow, Block, Broadcasted, Call, CallKind, CallList, Closed, Diff,
-    Explanation, Hook, Inbox, Key, Layout, MessageState, Meta, Name, Pending, Priority, Receipt, Registered,
-    RequestId, Screen, ServerStatus, SignInLink, Supervision, Tab, TermSize, Tier, TrackedBlocks,
-    TranscriptPage, Until, Waited, Widget,
+    ActorInfo, Addressee, AuditKind, AuditRow, Block, Broadcasted, Browser, Call, CallKind, CallList, Closed,
+    Diff, Explanation, Hook, Inbox, Key, Layout, MessageState, Meta, Name, Pending, Picture, Place, Priority,
+    ProviderInfo, Receipt, Registered, RequestId, Screen, ServerStatus, SignInLink, Supervision, Tab,
+    TermSize, Tier, TrackedBlocks, TranscriptPage, Until, Waited, Widget,
 };
 
 pub trait Command: Serialize + DeserializeOwned + 'static {
@@ -86,6 +86,15 @@ commands! {
         /// The tab to move it to; empty for none.
         pub tab: Option<String>,
     } -> Block;
+
+    "block.places" => ListPlaces {} -> Vec<Place>;
+
+    /// Keeps an image with the block, and gives its path. A message shows it with the line `[image: PATH]`.
+    "block.image.add" => AddImage { pub blockid: String, pub data64: String } -> String;
+
+    "block.image.get" => ReadImage { pub blockid: String, pub path: String } -> Picture;
+
+    "provider.list" => ListProviders {} -> Vec<ProviderInfo>;
 
     /// The blocks that have a controller.
     "agent.tracked-blocks" => ListTracked {} -> TrackedBlocks;
@@ -220,7 +229,12 @@ commands! {
     } -> Receipt;
 
     /// The messages that have not ended, oldest first. An agent sees those to it and from it.
-    "message.list" => ListMessages { pub target: Option<String> } -> Vec<Pending>;
+    #[derive(Default)]
+    "message.list" => ListMessages {
+        pub target: Option<String>,
+        /// Also those of the last this many deliveries, even if they have ended.
+        pub recent: Option<usize>,
+    } -> Vec<Pending>;
 
     /// Only while it is held, or waits for the person.
     "message.cancel" => CancelMessage { pub request_id: RequestId } -> Receipt;
@@ -316,7 +330,18 @@ commands! {
     /// A fault drill: a real panic inside the actor's handler. Answers once the panic is counted.
     "admin.crash" => CrashActor { pub address: String } -> ActorInfo;
 
-    "admin.signin" => CreateSignInLink {} -> SignInLink;
+    #[derive(Default)]
+    "admin.signin" => CreateSignInLink {
+        pub read_only: Option<bool>,
+        /// The address by which the browser reaches the server, if not its own.
+        pub url: Option<String>,
+    } -> SignInLink;
+
+    /// Oldest first.
+    "browser.list" => ListBrowsers {} -> Vec<Browser>;
+
+    /// Its token dies, and its sockets are closed. `id` may be a unique prefix.
+    "browser.revoke" => RevokeBrowser { pub id: String } -> Done;
 
     "server.status" => GetServer {} -> ServerStatus;
 
@@ -332,4 +357,6 @@ commands! {
 #[serde(deny_unknown_fields)]
 pub struct SignIn {
     pub code: String,
+    /// For the list of browsers.
+    pub label: Option<String>,
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::{
-    Address, Block, BlockId, BlockStats, Call, Closed, ControllerStatus, Entry, Receipt, RequestId, Tab,
+    Address, Block, BlockId, BlockStats, Call, Closed, ControllerStatus, Entry, Pending, RequestId, Tab,
     TabId,
 };
 
@@ -34,14 +34,17 @@ pub enum Event {
     UserAttention(Call),
     /// A message changed state. The answer is left out; `message.get` has it.
     #[serde(rename = "message")]
-    Message(Receipt),
+    Message(Box<Pending>),
+    /// Why a block's held messages wait has changed. Null is that nothing holds them back.
+    #[serde(rename = "message.hold")]
+    MessageHold { block_id: BlockId, reason: Option<String> },
     #[serde(rename = "agent-message-accepted")]
     MessageAccepted { block_id: BlockId, message_id: RequestId },
     #[serde(rename = "transcript.entry")]
     TranscriptEntry { blockid: BlockId, entry: Entry },
     /// Text as it streams. The entry that follows has all of it.
     #[serde(rename = "transcript.delta")]
-    TranscriptDelta { blockid: BlockId, text: String },
+    TranscriptDelta { blockid: BlockId, text: String, number: u64 },
     /// Events were missed. Read the state afresh. No subscription hides this one.
     #[serde(rename = "gap")]
     Gap { reason: String },
@@ -62,6 +65,7 @@ impl Event {
             Self::ControllerStatus(_) => "controllerstatus",
             Self::UserAttention(_) => "userattention",
             Self::Message(_) => "message",
+            Self::MessageHold { .. } => "message.hold",
             Self::MessageAccepted { .. } => "agent-message-accepted",
             Self::TranscriptEntry { .. } => "transcript.entry",
             Self::TranscriptDelta { .. } => "transcript.delta",
@@ -74,10 +78,11 @@ impl Event {
             Self::BlockChanged(block) => Some(block.blockid),
             Self::ControllerStatus(status) => Some(status.blockid),
             Self::UserAttention(call) => call.block_id,
-            Self::Message(receipt) => receipt.block_id,
+            Self::Message(message) => message.receipt.block_id,
             Self::BlockClosed(Closed { blockid, .. })
             | Self::Tracked { blockid, .. }
             | Self::BlockStats(BlockStats { blockid, .. })
+            | Self::MessageHold { block_id: blockid, .. }
             | Self::MessageAccepted { block_id: blockid, .. }
             | Self::TranscriptEntry { blockid, .. }
             | Self::TranscriptDelta { blockid, .. } => Some(*blockid),

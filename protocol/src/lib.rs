@@ -38,12 +38,14 @@ mod tui;
 mod usage;
 
 pub use address::Address;
-pub use admin::{ActorInfo, ActorState, ServerFile, ServerStatus, SignInLink, SignedIn};
+pub use admin::{
+    ActorInfo, ActorState, Browser, ProviderInfo, ServerFile, ServerStatus, SignInLink, SignedIn,
+};
 pub use attention::{Call, CallKind, CallList, CallOption, Outcome};
 pub use audit::{AuditKind, AuditRow};
 pub use block::{
-    Block, BlockState, BlockStats, Closed, ControllerStatus, Diff, ProcStatus, Screen, StopOutcome, TermSize,
-    TrackedBlocks, Until, Waited,
+    Block, BlockState, BlockStats, Closed, ControllerStatus, Diff, Picture, Place, ProcStatus, Screen,
+    StopOutcome, TermSize, TrackedBlocks, Until, Waited,
 };
 pub use error::{Candidate, Error, ErrorBody, ErrorCode};
 pub use event::{Event, EventFrame, Subscription};

@@ -32,6 +32,17 @@ pub const NUDGES: u32 = 5;
 pub const AUDIT_ROWS: u64 = 100_000;
 pub const AUDIT_PAGE: usize = 10_000;
 
+/// A pasted image, within what models take; those that a block keeps; those sent along with one message.
+pub const IMAGE_BYTES: usize = 3 << 20;
+pub const IMAGES_PER_BLOCK: usize = 1_000;
+pub const IMAGES_PER_MESSAGE: usize = 4;
+
+/// Signed-in browsers, and unused links.
+pub const BROWSERS: usize = 1_000;
+
+/// Ended messages in one listing.
+pub const RECENT_MESSAGES: usize = 1_000;
+
 pub const WIDGETS: usize = 200;
 
 /// Open blocks. Linux allows 4,096 PTYs for the whole machine by default.

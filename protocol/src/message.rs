@@ -131,7 +131,7 @@ pub struct Receipt {
     pub answer: Option<String>,
 }
 
-/// A message that has not ended.
+/// A message as it is listed, without its answer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct Pending {
     #[serde(flatten)]

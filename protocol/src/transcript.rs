@@ -150,10 +150,13 @@ pub enum TurnStatus {
 
 shown_as_on_the_wire!(TurnStatus);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
 pub struct TranscriptPage {
     /// Oldest first.
     pub entries: Vec<Entry>,
     /// Pass this as `before` for the page above. Null at the top.
     pub before: Option<u64>,
+    /// The text that is streaming in and has no entry yet, and the `number` of its last delta.
+    pub streaming: String,
+    pub streamed: u64,
 }

@@ -23,8 +23,10 @@ impl Args {
         if self.to.is_none() {
             return self.ids.into_iter().try_for_each(cancel);
         }
-        let listed =
-            client.insist(&ListMessages { target: self.to })?.into_iter().map(|message| message.receipt);
+        let listed = client
+            .insist(&ListMessages { target: self.to, recent: None })?
+            .into_iter()
+            .map(|message| message.receipt);
         // The newest go first, so that none moves up and is delivered meanwhile.
         for receipt in listed.filter(|receipt| receipt.state == MessageState::Held).rev() {
             match cancel(receipt.request_id.clone()) {

@@ -24,7 +24,7 @@ impl Args {
         if let Some(request_id) = self.id {
             return output::json(&Client::connect()?.insist(&GetMessage { request_id, wait: None })?);
         }
-        let messages = Client::connect()?.insist(&ListMessages { target: self.target })?;
+        let messages = Client::connect()?.insist(&ListMessages { target: self.target, recent: None })?;
         if self.json {
             return output::json(&messages);
         }

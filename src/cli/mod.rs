@@ -9,6 +9,7 @@ mod attach;
 mod attention;
 mod audit;
 mod broadcast;
+mod browsers;
 mod cancel;
 mod chat;
 mod close;
@@ -26,6 +27,7 @@ mod mcp;
 mod messages;
 mod nudge;
 mod open;
+mod pair;
 mod read;
 mod register;
 mod rename;
@@ -111,6 +113,8 @@ enum Verb {
     Drawer(drawer::Args),
     Takeover(takeover::Args),
     Widget(widget::Args),
+    Pair(pair::Args),
+    Browsers(browsers::Args),
     Events(events::Args),
     Tree(tree::Args),
     Doctor(doctor::Args),
@@ -183,6 +187,8 @@ impl Verb {
             Self::Tab(args) => args.run(),
             Self::Drawer(args) => args.run(),
             Self::Takeover(args) => args.run(),
+            Self::Pair(args) => args.run(),
+            Self::Browsers(args) => args.run(),
             Self::Events(args) => args.run(),
             Self::Tree(args) => args.run(),
             Self::Serve(args) => args.run(),

@@ -10,7 +10,7 @@ use super::support::{Client, output};
 use crate::failure::Failure;
 
 pub fn run() -> Result<(), Failure> {
-    let link = Client::connect()?.insist(&CreateSignInLink {})?;
+    let link = Client::connect()?.insist(&CreateSignInLink::default())?;
     output::line(&link.url)?;
     let is_set = |name: &str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     if ["DISPLAY", "WAYLAND_DISPLAY", "BROWSER"].into_iter().any(is_set) {

@@ -9,7 +9,7 @@ use actix_web::{HttpRequest, HttpResponse, web};
 /// xterm.js writes `<style>` elements. `'self'` covers WebSockets to the page's own host. Blocks that
 /// show a URL need frames, which the page sandboxes.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; \
-    img-src 'self'; connect-src 'self'; frame-src http: https:; base-uri 'none'; form-action 'none'; \
+    img-src 'self' blob:; connect-src 'self'; frame-src http: https:; base-uri 'none'; form-action 'none'; \
     frame-ancestors 'none'";
 
 struct File {

@@ -53,7 +53,7 @@ async fn upgrade(
         let reason = tokio::select! {
             reason = carry_in(incoming, session.clone(), &client) => reason,
             reason = carry_out(outgoing, session.clone()) => reason,
-            () = caller.revoked() => (CloseCode::Policy, "this token's block was closed").into(),
+            () = caller.revoked() => (CloseCode::Policy, "this token is no longer valid").into(),
         };
         drop(client);
         drop(session.close(Some(reason)).await);

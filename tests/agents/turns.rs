@@ -109,3 +109,22 @@ fn a_provider_error_shows_as_limited_and_then_fails_the_ask() {
     );
     assert_eq!(troupe.block("unlucky")["state"], "idle");
 }
+
+#[test]
+fn a_pasted_image_reaches_the_model_over_each_protocol() {
+    const DOT: &str =
+        "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==";
+    for provider in ["claude", "codex", "gemini"] {
+        let troupe = crate::with_agent(&[provider]);
+        let path = troupe
+            .post("/api/v1/commands/block.image.add", serde_json::json!({"blockid": "coder", "data64": DOT}))
+            .expect(200);
+        let word = format!("say a picture for {provider}");
+        troupe.ok(&["ask", "coder", &format!("[image: {}]\n{word}", path.as_str().unwrap())]);
+        let log = std::fs::read_to_string(crate::rig_variable("MOCK_LOG")).unwrap();
+        assert!(
+            log.lines().any(|line| line.contains(&word) && line.ends_with("\"images\": 1}")),
+            "{provider}"
+        );
+    }
+}

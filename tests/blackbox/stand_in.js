@@ -2,7 +2,7 @@
 // any other message is answered with its own text. Each is appended to ./received.jsonl.
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { appendFileSync, existsSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -28,6 +28,9 @@ const faults = {
     }
     return `${n}`;
   },
+  async replay(file) {
+    await write(readFileSync(file));
+  },
   async huge(megabytes) {
     const content = [{ type: "tool_result", tool_use_id: "t", content: "x".repeat(Number(megabytes) << 20) }];
     await emit({ type: "user", message: { content } });
@@ -46,7 +49,7 @@ const faults = {
 for await (const line of createInterface({ input: process.stdin })) {
   const { type, uuid, message } = JSON.parse(line);
   if (type !== "user") continue;
-  const { text } = message.content[0];
+  const { text } = message.content.at(-1);
   appendFileSync("received.jsonl", JSON.stringify(text) + "\n");
   for (const state of ["queued", "started"]) await emit({ type: "command_lifecycle", command_uuid: uuid, state });
   await emit({ type: "system", subtype: "init", session_id: "scripted" });

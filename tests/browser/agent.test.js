@@ -24,7 +24,7 @@ test("a message and its answer show once, as text, also after a reload", async (
   const conversation = () => page.locator(".message p, .said").allTextContents();
   await send(page, "<b>hello</b>");
   await becomes(conversation, ["<b>hello</b>", "<b>hello</b>"]);
-  await becomes(() => page.getByRole("textbox").inputValue(), "");
+  await becomes(() => page.getByRole("textbox", { name: "Message bot" }).inputValue(), "");
   await page.reload();
   await becomes(conversation, ["<b>hello</b>", "<b>hello</b>"]);
 });

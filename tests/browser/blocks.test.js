@@ -56,7 +56,7 @@ test("the keyboard alone leaves a terminal and chooses another block", async (ri
   const page = await rig.signIn();
   await listed(page, 2);
   await atPrompt(page);
-  for (const key of ["Control+,", "ArrowDown", "Enter"]) await page.keyboard.press(key);
+  for (const key of ["Control+Shift+B", "ArrowDown", "Enter"]) await page.keyboard.press(key);
   await page.getByRole("heading", { name: "second" }).waitFor();
   await run(page, "echo in $TROUPE_AGENT_ID");
   await sees(page, /^in second$/);
@@ -73,9 +73,27 @@ test("the terminal's size follows the pane, and then whichever page types", asyn
   const short = await sizeOf(desktop, "short");
   assert.deepEqual(short, { rows: await drawnRows(), cols: tall.cols });
 
-  const phone = await rig.signIn(PHONE);
-  assert.ok((await sizeOf(phone, "phone")).cols < short.cols);
+  const narrow = await rig.signIn({ width: 900, height: 600 });
+  assert.ok((await sizeOf(narrow, "narrow")).cols < short.cols);
   assert.deepEqual(await sizeOf(desktop, "again"), short);
+});
+
+test("a phone reads and types at the desktop's size, and takes the size only when asked to", async (rig) => {
+  const desktop = await rig.signIn();
+  const { rows, cols } = await sizeOf(desktop, "desk");
+  const phone = await rig.signIn(PHONE);
+  const send = async (line) => {
+    await phone.getByRole("textbox", { name: "Type a line" }).fill(line);
+    await phone.getByRole("button", { name: "Send" }).click();
+  };
+  await send("echo phone $(stty size)");
+  await sees(phone, `^phone ${rows} ${cols}$`);
+  await phone.setViewportSize({ ...PHONE, height: 400 });
+  await phone.locator(".xterm-screen").click({ position: { x: 20, y: 20 } });
+  assert.deepEqual(await sizeOf(phone, "tapped"), { rows, cols });
+  await phone.getByRole("button", { name: "Fit" }).click();
+  await until("it is narrow", async () => (await rig.blocks())[0].status.termsize.cols < 60);
+  assert.deepEqual(await sizeOf(desktop, "again"), { rows, cols });
 });
 
 test("output far beyond the unacknowledged window is drawn to its end", async (rig) => {
@@ -109,7 +127,7 @@ test("a terminal that stays in view still draws after 30 others are opened, show
   const page = await rig.signIn();
   await run(page, "echo before-$((6 * 7))");
   await sees(page, /^before-42$/);
-  // A page shows one terminal at a time, so the others come and go in a second page of the same browser.
+  // The others come and go in a second page of the same browser.
   const other = await page.context().newPage();
   await other.goto(page.url());
   for (let n = 0; n < 30; n++) {

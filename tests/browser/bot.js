@@ -11,14 +11,22 @@ export async function startBot(rig, ...args) {
   // Lines appended to this file join the script's output, so a test decides when a frame is sent.
   const frames = path.join(rig.home, "frames.jsonl");
   await writeFile(frames, "");
-  const line = ["-c", 'tail -f -n +1 "$0" & exec "$1" "$2"', frames, process.execPath, SCRIPT];
+  const line = [
+    "-c",
+    '[ $TROUPE_AGENT_ID != bot ] || tail -f -n +1 "$0" & exec "$1" "$2"',
+    frames,
+    process.execPath,
+    SCRIPT,
+  ];
   await rig.configure(
     `[providers.stand-in]\ncontroller = "persistent"\ncommand = "/bin/sh"\nargs = ${JSON.stringify(line)}\n`,
   );
   await rig.troupe("agent", "stand-in", "--name", "bot", ...args);
   const token = await until("the agent has a token", async () => {
     const { shellprocpid: pid } = (await rig.call("block.get", { blockid: "bot" })).status;
-    return pid && (await readFile(`/proc/${pid}/environ`, "utf8")).match(/(?:^|\0)TROUPE_TOKEN=([^\0]+)/)?.[1];
+    return (
+      pid && (await readFile(`/proc/${pid}/environ`, "utf8")).match(/(?:^|\0)TROUPE_TOKEN=([^\0]+)/)?.[1]
+    );
   });
   const call = (method, params) => rig.call(method, params, token);
   return {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { browserTests, PHONE, until } from "./rig.js";
-import { run, sees } from "./terminal.js";
+import { becomes, browserTests, PHONE, until } from "./rig.js";
+import { atPrompt, run, sees } from "./terminal.js";
 
 const test = browserTests();
 
@@ -44,7 +44,9 @@ test("a half-typed answer outlives a reload", async (rig) => {
 
 test("at phone width a call is counted, and answered from the list", async (rig) => {
   const page = await rig.signIn(PHONE);
-  await run(page, 'echo "got $(troupe ask-human Ready?)"');
+  await atPrompt(page);
+  await page.getByRole("textbox", { name: "Type a line" }).fill('echo "got $(troupe ask-human Ready?)"');
+  await page.keyboard.press("Enter");
   await page.getByRole("button", { name: "Blocks 1" }).click();
   await answer(page, "yes");
   await page.getByRole("navigation").getByRole("button").click();
@@ -74,4 +76,70 @@ test("a link to visit opens apart from the page, and a call names the window tha
   assert.equal(JSON.parse(await rig.troupe("attention", "--json"))[0].window_ids.length, 1);
   await page.getByRole("button", { name: "Done" }).click();
   await sees(page, /^got done$/);
+});
+
+test("the keyboard alone answers each call, and then goes back to the terminal", async (rig) => {
+  const page = await rig.signIn();
+  await atPrompt(page);
+  const keys = [];
+  for (const text of ["First?", "Second?"])
+    keys.push((await rig.call("attention.open", { text, options: ["a", "b"] })).key);
+  await page.getByText("Second?").waitFor();
+  for (const key of ["Control+Shift+A", "ArrowDown"]) await page.keyboard.press(key);
+  // A card takes no key in its first moment.
+  await until("the second is answered", async () => {
+    if (await page.locator(".call:focus", { hasText: "Second?" }).count()) await page.keyboard.press("2");
+    return !(await rig.call("attention.get", { key: keys[1] })).active;
+  });
+  await page.locator(".call:focus", { hasText: "First?" }).waitFor();
+  await page.keyboard.press("Enter");
+  await page.keyboard.type("in words\n");
+  const answers = keys.map(
+    async (key) => (await rig.call("attention.get", { key, wait: true })).outcome.answer,
+  );
+  assert.deepEqual(await Promise.all(answers), ["in words", "b"]);
+  await page.locator(".xterm textarea:focus").waitFor();
+});
+
+/** A window in the background, whose tones and notifications are counted. Headless Chromium has neither. */
+async function listeningPage(rig, block) {
+  const page = await rig.signIn();
+  await page.getByRole("button", { name: block }).click();
+  await page.getByRole("heading", { name: block }).waitFor();
+  await atPrompt(page);
+  await page.evaluate(() => {
+    window.heard = { tones: 0, notes: [] };
+    document.hasFocus = () => false;
+    OscillatorNode.prototype.start = () => window.heard.tones++;
+    OscillatorNode.prototype.stop = () => {};
+    window.Notification = class {
+      static permission = "granted";
+      constructor(title, { body }) {
+        window.heard.notes.push(`${title}: ${body}`);
+      }
+      close() {}
+    };
+  });
+  return {
+    page,
+    notes: () => page.evaluate(() => window.heard.notes),
+    tones: () => page.evaluate(() => window.heard.tones),
+  };
+}
+
+test("a call alerts the windows that show its pane, or all of them, unless they are muted", async (rig) => {
+  for (const name of ["asker", "other"]) await rig.troupe("run", "--name", name);
+  const [showing, elsewhere] = [await listeningPage(rig, "asker"), await listeningPage(rig, "other")];
+  await rig.troupe("type", "asker", "troupe ask-human Mine?", "--enter");
+  await becomes(showing.notes, ["asker needs you: Mine?"]);
+  assert.ok((await showing.tones()) > 0);
+  await until("the title flashes", async () => (await showing.page.title()).includes("Waiting for you"));
+  await elsewhere.page.getByText("Mine?").waitFor();
+  assert.deepEqual([await elsewhere.notes(), await elsewhere.tones()], [[], 0]);
+
+  await showing.page.getByRole("button", { name: "Mute" }).click();
+  await rig.call("attention.open", { text: "Anyone?" });
+  await becomes(elsewhere.notes, ["troupe needs you: Anyone?"]);
+  await showing.page.getByText("Anyone?").waitFor();
+  assert.equal((await showing.notes()).length, 1);
 });

@@ -63,6 +63,8 @@ class Rig {
   #errors = [];
   #expected = [];
   #sites = [];
+  /** More variables for the CLI. */
+  env = {};
 
   constructor(binary, browser, home) {
     this.#binary = binary;
@@ -73,7 +75,13 @@ class Rig {
 
   /** Runs the CLI, and resolves to what it printed. */
   async troupe(...args) {
-    const env = { HOME: this.home, TROUPE_HOME: this.troupeHome, PATH: "/usr/bin:/bin", SHELL: "/bin/bash" };
+    const env = {
+      HOME: this.home,
+      PATH: "/usr/bin:/bin",
+      SHELL: "/bin/bash",
+      ...this.env,
+      TROUPE_HOME: this.troupeHome,
+    };
     const options = { env, cwd: this.home, timeout: PATIENCE_MS };
     return (await promisify(execFile)(this.#binary, args, options)).stdout.trim();
   }
@@ -120,8 +128,8 @@ class Rig {
   }
 
   /** Opens `url` in a browser profile of its own. */
-  async visit(url, viewport = DESKTOP) {
-    const context = await this.#browser.newContext({ viewport });
+  async visit(url, viewport = DESKTOP, options = {}) {
+    const context = await this.#browser.newContext({ viewport, ...options });
     this.#contexts.push(context);
     context.setDefaultTimeout(PATIENCE_MS);
     const page = await context.newPage();
@@ -148,6 +156,14 @@ class Rig {
     return this.#errors.filter((error) => !this.#expected.some((pattern) => pattern.test(error)));
   }
 
+  /** After a failure: the page's errors, and with TROUPE_SCREENSHOTS, what it showed. */
+  async report(name) {
+    const [folder, page] = [process.env.TROUPE_SCREENSHOTS, this.#contexts.at(-1)?.pages()[0]];
+    for (const error of this.unexpectedErrors()) console.error(`# ${error}`);
+    if (folder)
+      await page?.screenshot({ path: path.join(folder, `failed-${name.replace(/\W+/g, "-")}.png`) });
+  }
+
   async stop() {
     await Promise.all(this.#contexts.map((context) => context.close()));
     for (const { server } of this.#sites) server.close();
@@ -168,7 +184,10 @@ export function browserTests() {
     test(name, async (t) => {
       const rig = new Rig(troupeBinary(), browser, await mkdtemp(path.join(tmpdir(), "troupe-page-")));
       t.after(() => rig.stop());
-      await body(rig);
+      await body(rig, t).catch(async (error) => {
+        await rig.report(name);
+        throw error;
+      });
       assert.deepEqual(rig.unexpectedErrors(), []);
     });
 }

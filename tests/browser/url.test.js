@@ -24,7 +24,10 @@ test("a URL block shows its page and a link to it, and follows a change of addre
   const page = await rig.signIn();
   const heading = page.frameLocator("iframe").getByRole("heading");
   await becomes(() => heading.textContent(), "42");
-  const [opened] = await Promise.all([page.context().waitForEvent("page"), page.getByRole("link").click()]);
+  const [opened] = await Promise.all([
+    page.context().waitForEvent("page"),
+    page.getByRole("main").getByRole("link").click(),
+  ]);
   await opened.waitForURL(`${first}/app`);
   assert.equal(await opened.evaluate(() => window.opener), null);
 

@@ -183,3 +183,44 @@ fn only_the_providers_own_sign_in_goes_in_and_stays_the_hosts() {
     assert_eq!(inside(&troupe, "box", "cat ~/.signed/auth.json"), "replaced");
     assert_eq!(troupe.block("box")["status"]["reason"], Value::Null);
 }
+
+#[test]
+fn a_config_that_the_host_has_replaced_is_still_guarded_and_costs_no_drawer() {
+    let troupe = rigged(HOST_NETWORK);
+    let commit =
+        ["-c", "user.name=A", "-c", "user.email=a@example.org", "commit", "--allow-empty", "-qm", "first"];
+    for args in [&["init", "-qb", "main"][..], &commit, &["config", "core.hooksPath", ".husky/_"]] {
+        git(&troupe, args);
+    }
+    troupe.ok(&["agent", "sh", "--name", "box", "--container", "--volume=./:/app"]);
+    let tries = "for try in 'git config a.b c' 'echo >.husky/_/x' 'echo >/app/.git/hooks/x'; do (eval $try) 2>/dev/null && echo $try; done; echo tried";
+    assert_eq!(inside(&troupe, "box", tries), "tried");
+    git(&troupe, &["config", "alias.own", "status"]);
+    assert_eq!(inside(&troupe, "box", tries), "tried");
+
+    let drawer = troupe.ok(&["drawer", "box"]);
+    troupe.ok(&["wait", &drawer, "--until", "idle"]);
+    git(&troupe, &["config", "alias.second", "log"]);
+    inside(&troupe, "box", "git config branch.main.remote origin; git config core.pager evil");
+    assert_has(&troupe.call().to_string(), "core.pager");
+    let config = git(&troupe, &["config", "--local", "--list"]);
+    assert!(
+        !config.contains("evil")
+            && ["alias.own", "alias.second", "branch.main"].iter().all(|key| config.contains(key)),
+        "{config}"
+    );
+    assert_eq!(troupe.block(&drawer)["state"], "idle");
+
+    troupe.ok(&["agent", "sh", "--name", "tree", "--container", "--worktree"]);
+    let marker = troupe.work().with_file_name("marker");
+    let plant = format!(
+        "git init -q sub; cd sub; echo 1 >f; echo '* filter=m' >.gitattributes; git add .; git {}; cd ..; git add sub 2>/dev/null
+        git -C sub config filter.m.clean 'touch {}; cat'; touch sub/f; echo planted",
+        commit.join(" "),
+        marker.display()
+    );
+    assert_eq!(inside(&troupe, "tree", &plant), "planted");
+    crate::docker(&["rm", "-f", &crate::container_of(&troupe, "box")]);
+    assert_has(&troupe.ok(&["close", "tree", "box", "--json"]), "another repository");
+    assert!(!marker.exists() && !troupe.work().join(".git/commondir").exists());
+}

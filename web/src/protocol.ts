@@ -16,6 +16,11 @@ capacity: number, handled: number, last_panic: string | null, children: Array<Ac
 export type ActorState = "running" | "stuck" | "restarting" | "failed" | "stopped";
 
 /**
+ * Keeps an image with the block, and gives its path. A message shows it with the line `[image: PATH]`.
+ */
+export type AddImage = { blockid: string, data64: string, };
+
+/**
  * Something that takes messages from agents.
  */
 export type Addressee = { block_id: BlockId, 
@@ -125,6 +130,12 @@ request_id?: RequestId, priority?: Priority, tier?: Tier, };
  * What a broadcast did for one target: either of `receipt` and `error`.
  */
 export type Broadcasted = { to: string, receipt: Receipt | null, error: ApiError | null, };
+
+export type Browser = { id: string, 
+/**
+ * What it called itself.
+ */
+label: string, read_only: boolean, signed_in_ms: number, };
 
 export type Call = { key: CallKey, block_id: BlockId | null, kind: CallKind, 
 /**
@@ -275,6 +286,10 @@ agent_lock_until_ms: number | null, is_agent_pane: boolean,
  */
 tui: string | null, turn_active: boolean, 
 /**
+ * A turn or its program has ended since a page last showed it.
+ */
+is_unseen: boolean, 
+/**
  * An agent's, over all of its turns.
  */
 usage: Usage | null, 
@@ -288,7 +303,11 @@ reason: string | null, };
  */
 export type CrashActor = { address: string, };
 
-export type CreateSignInLink = Record<symbol, never>;
+export type CreateSignInLink = { read_only?: boolean, 
+/**
+ * The address by which the browser reaches the server, if not its own.
+ */
+url?: string, };
 
 /**
  * What has changed in an agent's directory since it was opened, as a patch.
@@ -323,7 +342,7 @@ export type EventFrame = {
 /**
  * Grows by one with each event, and jumps when the server restarts.
  */
-seq: number, scopes: Array<string>, } & ({ "event": "block.changed", "data": Block } | { "event": "block.closed", "data": Closed } | { "event": "agent.tracked-blocks", "data": { blockid: BlockId, tracked: boolean, } } | { "event": "blockstats", "data": BlockStats } | { "event": "tab.changed", "data": Tab } | { "event": "tab.closed", "data": { tabid: TabId, } } | { "event": "controllerstatus", "data": ControllerStatus } | { "event": "userattention", "data": Call } | { "event": "message", "data": Receipt } | { "event": "agent-message-accepted", "data": { block_id: BlockId, message_id: RequestId, } } | { "event": "transcript.entry", "data": { blockid: BlockId, entry: Entry, } } | { "event": "transcript.delta", "data": { blockid: BlockId, text: string, } } | { "event": "gap", "data": { reason: string, } });
+seq: number, scopes: Array<string>, } & ({ "event": "block.changed", "data": Block } | { "event": "block.closed", "data": Closed } | { "event": "agent.tracked-blocks", "data": { blockid: BlockId, tracked: boolean, } } | { "event": "blockstats", "data": BlockStats } | { "event": "tab.changed", "data": Tab } | { "event": "tab.closed", "data": { tabid: TabId, } } | { "event": "controllerstatus", "data": ControllerStatus } | { "event": "userattention", "data": Call } | { "event": "message", "data": Pending } | { "event": "message.hold", "data": { block_id: BlockId, reason: string | null, } } | { "event": "agent-message-accepted", "data": { block_id: BlockId, message_id: RequestId, } } | { "event": "transcript.entry", "data": { blockid: BlockId, entry: Entry, } } | { "event": "transcript.delta", "data": { blockid: BlockId, text: string, number: number, } } | { "event": "gap", "data": { reason: string, } });
 
 export type Evidence = { source: string, says: string, 
 /**
@@ -428,12 +447,25 @@ before?: number, limit?: number, };
  */
 export type ListBlocks = { stats?: boolean, tab?: string, };
 
+/**
+ * Oldest first.
+ */
+export type ListBrowsers = Record<symbol, never>;
+
 export type ListCalls = Record<symbol, never>;
 
 /**
  * The messages that have not ended, oldest first. An agent sees those to it and from it.
  */
-export type ListMessages = { target?: string, };
+export type ListMessages = { target?: string, 
+/**
+ * Also those of the last this many deliveries, even if they have ended.
+ */
+recent?: number, };
+
+export type ListPlaces = Record<symbol, never>;
+
+export type ListProviders = Record<symbol, never>;
 
 /**
  * Oldest first.
@@ -511,7 +543,7 @@ export type Outcome = { "end": "answered", answer: string, } | { "end": "cancell
 export type PageWindow = { window_id: Name, block_ids: Array<BlockId>, };
 
 /**
- * A message that has not ended.
+ * A message as it is listed, without its answer.
  */
 export type Pending = { to: string, priority: Priority, tier: Tier, trust: Trust, 
 /**
@@ -531,16 +563,35 @@ reason?: string,
  */
 answer?: string, };
 
+export type Picture = { media_type: string, data64: string, };
+
+/**
+ * Where a block works now.
+ */
+export type Place = { blockid: BlockId, 
+/**
+ * With `~` for the user's home.
+ */
+cwd: string, branch: string | null, };
+
 export type PlanStep = { text: string, is_done: boolean, is_current: boolean, };
 
 export type Priority = "low" | "normal" | "high" | "urgent";
 
 export type ProcStatus = "init" | "running" | "done";
 
+export type ProviderInfo = { name: string, 
+/**
+ * Its command is on the login shell's PATH.
+ */
+is_installed: boolean, has_tui: boolean, install: string | null, caution: string | null, };
+
 /**
  * What has changed in an agent's directory or worktree since it was opened.
  */
 export type ReadDiff = { blockid: string, };
+
+export type ReadImage = { blockid: string, path: string, };
 
 /**
  * A terminal's screen, or its last `lines` lines with history, or an agent's transcript.
@@ -651,6 +702,11 @@ forcerestart?: boolean,
  */
 respawn_if_done?: boolean, rtopts?: RuntimeOptions, };
 
+/**
+ * Its token dies, and its sockets are closed. `id` may be a unique prefix.
+ */
+export type RevokeBrowser = { id: string, };
+
 export type RuntimeOptions = { 
 /**
  * The size at which to start a terminal.
@@ -702,7 +758,11 @@ options?: Array<string>, url?: string, };
  */
 export type Sender = { "kind": "operator" } | { "kind": "block", blockid: BlockId, name: Name | null, in_container?: boolean, } | { "kind": "declared", name: Name, } | { "kind": "system" };
 
-export type ServerStatus = { version: string, url: string, pid: number, keeper_pid: number, started_ms: number, };
+export type ServerStatus = { version: string, url: string, pid: number, keeper_pid: number, started_ms: number, 
+/**
+ * The caller, if it is a signed-in browser.
+ */
+browser: Browser | null, };
 
 export type Share = { 
 /**
@@ -713,7 +773,11 @@ weight: number, layout: Layout, };
 /**
  * The body of `POST /api/v1/signin`, the one request that needs no token.
  */
-export type SignIn = { code: string, };
+export type SignIn = { code: string, 
+/**
+ * For the list of browsers.
+ */
+label: string | null, };
 
 export type SignInLink = { 
 /**
@@ -780,7 +844,11 @@ entries: Array<Entry>,
 /**
  * Pass this as `before` for the page above. Null at the top.
  */
-before: number | null, };
+before: number | null, 
+/**
+ * The text that is streaming in and has no entry yet, and the `number` of its last delta.
+ */
+streaming: string, streamed: number, };
 
 /**
  * How far a sender's name is proved.
@@ -880,6 +948,10 @@ export type Methods = {
   "block.list": { params: ListBlocks, result: Array<Block> },
   "block.get": { params: GetBlock, result: Block },
   "block.update": { params: UpdateBlock, result: Block },
+  "block.places": { params: ListPlaces, result: Array<Place> },
+  "block.image.add": { params: AddImage, result: string },
+  "block.image.get": { params: ReadImage, result: Picture },
+  "provider.list": { params: ListProviders, result: Array<ProviderInfo> },
   "agent.tracked-blocks": { params: ListTracked, result: TrackedBlocks },
   "block.drawer": { params: OpenDrawer, result: Block },
   "block.release": { params: ReleaseLease, result: Done },
@@ -925,6 +997,8 @@ export type Methods = {
   "admin.restart": { params: RestartActor, result: ActorInfo },
   "admin.crash": { params: CrashActor, result: ActorInfo },
   "admin.signin": { params: CreateSignInLink, result: SignInLink },
+  "browser.list": { params: ListBrowsers, result: Array<Browser> },
+  "browser.revoke": { params: RevokeBrowser, result: Done },
   "server.status": { params: GetServer, result: ServerStatus },
   "server.restart": { params: RestartServer, result: Done },
   "server.stop": { params: StopServer, result: Done },

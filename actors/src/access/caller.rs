@@ -1,30 +1,49 @@
 //! What a proved caller may do.
 
-use troupe_protocol::{BlockId, Error, ErrorCode, Name, Sender};
+use std::sync::Arc;
+
+use troupe_protocol::{BlockId, Browser, Error, ErrorCode, Name, Sender};
 
 use crate::block::BlockHandle;
 use crate::block::terminal::Typist;
 use crate::process::Process;
+use crate::runtime::Services;
 
-/// The operator, or a block. Only [`crate::Runtime::authenticate`] makes one.
+/// Only [`crate::Runtime::authenticate`] makes one.
 #[derive(Clone)]
-pub struct Caller(Option<BlockHandle>);
+pub struct Caller(Who);
+
+#[derive(Clone)]
+enum Who {
+    Operator,
+    /// It speaks for the operator.
+    Browser(Arc<Browser>, Arc<Services>),
+    Block(BlockHandle),
+}
 
 impl Caller {
     pub(super) fn operator() -> Self {
-        Self(None)
+        Self(Who::Operator)
+    }
+
+    pub(super) fn of_browser(browser: Browser, services: &Arc<Services>) -> Self {
+        Self(Who::Browser(browser.into(), services.clone()))
     }
 
     pub(super) fn of_block(block: BlockHandle) -> Self {
-        Self(Some(block))
+        Self(Who::Block(block))
     }
 
     pub(crate) fn block_id(&self) -> Option<BlockId> {
-        self.0.as_ref().map(|block| block.id)
+        self.block().map(|block| block.id)
     }
 
     pub(crate) fn block(&self) -> Option<&BlockHandle> {
-        self.0.as_ref()
+        if let Who::Block(block) = &self.0 { Some(block) } else { None }
+    }
+
+    pub(crate) fn browser(&self) -> Option<&Browser> {
+        if let Who::Browser(browser, _) = &self.0 { Some(browser) } else { None }
     }
 
     /// Only the operator may go by a name that is not proved.
@@ -43,7 +62,7 @@ impl Caller {
     }
 
     pub(crate) fn sender(&self) -> Sender {
-        match &self.0 {
+        match self.block() {
             None => Sender::Operator,
             Some(block) => Sender::Block {
                 blockid: block.id,
@@ -56,7 +75,7 @@ impl Caller {
     /// The calling block, unless it speaks for the operator. A terminal that the operator opened does,
     /// except while an agent runs in it.
     pub(crate) fn agent(&self) -> Option<&BlockHandle> {
-        self.0.as_ref().filter(|block| {
+        self.block().filter(|block| {
             let (status, agents) = (block.status(), &block.services.settings.agent_programs);
             let hosts_agent = |pid| Process(pid).family().iter().any(|process| process.runs_any_of(agents));
             block.has_agent()
@@ -94,8 +113,14 @@ impl Caller {
     /// Ends when the caller's token dies, which the operator's never does.
     pub async fn revoked(&self) {
         match &self.0 {
-            Some(block) => block.closed().await,
-            None => std::future::pending().await,
+            Who::Block(block) => block.closed().await,
+            Who::Browser(browser, services) => {
+                let is_gone = |(): &()| {
+                    services.store.get(super::BROWSERS, &browser.id).is_ok_and(|found| found.is_none())
+                };
+                drop(services.revocations.subscribe().wait_for(is_gone).await);
+            }
+            Who::Operator => std::future::pending().await,
         }
     }
 }

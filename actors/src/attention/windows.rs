@@ -17,7 +17,7 @@ impl Windows {
         Seat(self.clone(), Uuid::new_v4())
     }
 
-    pub(super) fn showing(&self, block: Option<BlockId>) -> Vec<String> {
+    pub fn showing(&self, block: Option<BlockId>) -> Vec<String> {
         let windows = self.0.borrow();
         let showing =
             windows.values().filter(|window| block.is_some_and(|block| window.block_ids.contains(&block)));

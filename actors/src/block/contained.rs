@@ -42,10 +42,9 @@ impl Spec {
         let needs = &agent.provider.container;
         let files: Vec<_> = needs.sign_in.iter().filter(|file| home.join(file).is_file()).cloned().collect();
         let has_key = needs.keys.iter().any(|key| opener.get(key).is_some_and(|value| !value.is_empty()))
-            || self
-                .env
-                .iter()
-                .any(|(name, value)| value.is_some() && (name.ends_with("_KEY") || name.ends_with("_TOKEN")));
+            || self.env.iter().any(|(name, value)| {
+                value.is_some() && (name.ends_with("_API_KEY") || needs.keys.contains(name))
+            });
         if has_key || !files.is_empty() || (needs.keys.is_empty() && needs.sign_in.is_empty()) {
             return Ok(files);
         }
@@ -79,7 +78,7 @@ impl BlockCore {
             .map(Process)
     }
 
-    fn wish(&self) -> Result<Wish, Error> {
+    fn wish(&self, is_guest: bool) -> Result<Wish, Error> {
         let (spec, env) = (self.spec()?, self.environment()?);
         let wanted = spec
             .container
@@ -104,6 +103,7 @@ impl BlockCore {
             nano_cpus: wanted.nano_cpus,
             sign_in: spec.sign_in(&env, &user_home)?,
             cli,
+            is_guest,
             user_home,
             env,
         })
@@ -113,10 +113,10 @@ impl BlockCore {
     /// step, and last of how it ended. Cancelling the handle gives the preparation up.
     pub(super) fn prepare_container<A: Prepares>(&self, ctx: &mut Context<A>) -> SpawnHandle {
         let owner = self.record().container.map(|owner| self.services.registry.insist(registry::Get(owner)));
-        let gone = self.is_closing();
+        let (gone, id) = (self.is_closing(), self.id);
         let begun = async move {
             let owner = owner.ok_or(gone.clone())?.await?.ok_or(gone.clone())?;
-            let (prepare, steps) = Prepare::new(owner.wish()?);
+            let (prepare, steps) = Prepare::new(owner.wish(owner.id != id)?);
             owner.container.as_ref().ok_or(gone)?.mailbox.insist(prepare).await?;
             Ok::<_, Error>(steps)
         };
@@ -169,6 +169,7 @@ impl Stage {
         };
         Some(match steps.recv().await {
             Some(Step::Progress(words)) => (News::Progress(words), Self::Follow(steps)),
+            Some(Step::Note(note)) => (News::Note(note), Self::Follow(steps)),
             Some(Step::Notice(notice)) => (News::Notice(notice), Self::Follow(steps)),
             Some(Step::Done(ready)) => (News::Done(ready.map_err(Error::from)), Self::Over),
             None => (News::Cut, Self::Over),

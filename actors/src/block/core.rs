@@ -26,6 +26,9 @@ pub(crate) const RECORDS: Table<Record> = Table::new("block");
 /// The opener's environment. It is read only to start the block's program.
 pub(crate) const ENVIRONMENTS: Table<Environment> = Table::new("block-environment");
 
+/// It is there while the status says so, for the next server.
+const UNSEEN_FILE: &str = "unseen";
+
 /// What a block was opened as. Only the registry changes it.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Record {
@@ -101,7 +104,8 @@ pub(crate) struct BlockCore {
 
 impl BlockCore {
     pub fn new(services: &Arc<Services>, record: Record) -> Self {
-        let status = record.first_status(services.store.epoch());
+        let is_unseen = services.settings.block_dir(record.id).join(UNSEEN_FILE).exists();
+        let status = ControllerStatus { is_unseen, ..record.first_status(services.store.epoch()) };
         Self {
             id: record.id,
             services: services.clone(),
@@ -191,6 +195,15 @@ impl BlockCore {
             *own_state = status.state;
             if !calls.is_empty() && (status.shellprocpid.is_some() || status.is_agent_pane) {
                 status.state = BlockState::Blocked;
+            }
+            let has_ended = (before.turn_active && !status.turn_active)
+                || (before.shellprocpid.is_some()
+                    && status.shellprocexitcode.is_some()
+                    && !status.is_agent_pane);
+            status.is_unseen |= has_ended && self.services.windows.showing(Some(self.id)).is_empty();
+            if status.is_unseen != before.is_unseen {
+                let file = self.dir().join(UNSEEN_FILE);
+                drop(if status.is_unseen { std::fs::write(file, "") } else { std::fs::remove_file(file) });
             }
             let changed = *status != before;
             if changed {

@@ -10,6 +10,7 @@ mod core;
 mod facts;
 mod handle;
 mod identity;
+mod images;
 mod launch;
 mod process;
 mod shell;

@@ -38,6 +38,13 @@ pub(crate) async fn git_setting(dir: &Path, env: &Environment, key: &str) -> Opt
     Place { dir, env }.git(&["config", "--get", key]).await.ok()
 }
 
+/// `git config` on one file, from where no repository's config applies.
+pub(crate) async fn edit_git_config(file: &Path, env: &Environment, args: &[&str]) -> Result<String, Error> {
+    Place { dir: Path::new("/"), env }
+        .git(&[&["config", "--file", &file.to_string_lossy()], args].concat())
+        .await
+}
+
 impl Checkout {
     /// None outside a repository.
     pub async fn of(dir: &Path, env: &Environment) -> Option<Self> {
@@ -149,6 +156,13 @@ impl Checkout {
         let Worktree { branch, .. } = self.worktree.as_ref().filter(|_| self.root.exists())?;
         let place = Place { dir: &self.root, env };
         let removed = async {
+            // Git would obey the config of one that a container has planted, and does not remove it anyway.
+            let files = place.git(&["ls-files", "-z", "--stage"]).await?;
+            let mut links =
+                files.split('\0').filter_map(|file| Some(file.strip_prefix("160000 ")?.split_once('\t')?.1));
+            if let Some(inner) = links.find(|path| self.root.join(path).join(".git").exists()) {
+                return Err(Error::invalid(format!("it holds another repository, {inner}")));
+            }
             let changed = place
                 .git(&["status", "--porcelain", "--untracked-files=no", "--ignore-submodules=none"])
                 .await?;
@@ -192,4 +206,23 @@ impl Checkout {
         drop(place.git(&["branch", "-D", branch]).await);
         Ok(())
     }
+}
+
+/// The branch that is checked out around `dir`, or the start of its commit. It runs no git, since a list asks for many.
+pub(crate) fn branch_of(dir: &Path) -> Option<String> {
+    const MOST_BYTES: u64 = 4 << 10;
+    let read = |file: &Path| {
+        file.metadata().ok().filter(|file| file.is_file() && file.len() <= MOST_BYTES)?;
+        std::fs::read_to_string(file).ok()
+    };
+    let (root, git) = dir.ancestors().map(|root| (root, root.join(".git"))).find(|(_, git)| git.exists())?;
+    let git = read(&git).map_or(git, |link| root.join(link.trim().trim_start_matches("gitdir: ")));
+    let head = read(&git.join("HEAD"))?;
+    let commit = || head.get(..8).filter(|start| start.chars().all(|c| c.is_ascii_hexdigit()));
+    // A repository that keeps its refs in tables has a stand-in here.
+    head.trim()
+        .strip_prefix("ref: refs/heads/")
+        .or_else(commit)
+        .filter(|name| *name != ".invalid")
+        .map(str::to_owned)
 }

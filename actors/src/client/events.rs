@@ -20,6 +20,7 @@ use crate::bus::Published;
 use crate::commands::parse;
 use crate::kernel::{Kept, Supervised};
 use crate::metrics::{Interest, Subscribe};
+use crate::registry::Seen;
 use crate::{Caller, Runtime};
 
 /// The methods of a lane run one at a time, in the order in which the socket sent them. Input and
@@ -153,7 +154,11 @@ impl EventClient {
                 format!("a window shows at most {} blocks", limits::BLOCKS),
             ));
         }
-        self.state.seat.show(window);
+        // One that can answer nothing does not count as the person looking.
+        if self.state.caller.must_write().is_ok() {
+            drop(self.state.runtime.services.registry.tell(Seen(window.block_ids.clone())));
+            self.state.seat.show(window);
+        }
         Ok(())
     }
 

@@ -50,7 +50,7 @@ impl Runtime {
             Some(agent) if agent.spec()?.policy != Policy::Allow => {
                 forbidden("keys cannot be put to the person one by one; use `troupe type`")
             }
-            _ => caller.must_control(&block).err(),
+            _ => caller.must_write().and(caller.must_control(&block)).err(),
         };
         let size = options.rows.zip(options.cols).map(|(rows, cols)| TermSize { rows, cols });
         if size.is_some() && refusal.is_none() {

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use troupe_protocol::command::*;
 use troupe_protocol::keeper::Request;
-use troupe_protocol::{ActorInfo, Address, Error, ErrorCode, ServerStatus, SignInLink};
+use troupe_protocol::text::is_web_address;
+use troupe_protocol::{ActorInfo, Address, Browser, Error, ErrorCode, ServerStatus, SignInLink};
 
 use super::Run;
-use crate::access::IssueCode;
+use crate::access::{BROWSERS, IssueCode, Revoke};
 use crate::kernel::Node;
 use crate::{Caller, Runtime};
 
@@ -64,13 +65,36 @@ impl Runtime {
 impl Run for CreateSignInLink {
     async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<SignInLink, Error> {
         caller.must_be_operator("sign a browser in")?;
-        let (code, expires_ms) = runtime.services.access.ask(IssueCode).await??;
-        Ok(SignInLink { url: format!("{}/#code={code}", runtime.services.settings.url), expires_ms })
+        let url = self.url.as_deref().unwrap_or(&runtime.services.settings.url).trim().trim_end_matches('/');
+        if !is_web_address(url) || url.matches('/').count() > 2 || url.contains(['#', '?', ' ']) {
+            return Err(Error::invalid(
+                "the address is http:// or https:// and a host, such as https://box.example",
+            ));
+        }
+        let (code, expires_ms) =
+            runtime.services.access.ask(IssueCode { read_only: self.read_only == Some(true) }).await??;
+        Ok(SignInLink { url: format!("{url}/#code={code}"), expires_ms })
+    }
+}
+
+impl Run for ListBrowsers {
+    async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Vec<Browser>, Error> {
+        caller.must_be_operator("list the browsers")?;
+        let mut browsers = runtime.services.store.all(BROWSERS)?;
+        browsers.sort_by_key(|browser| browser.signed_in_ms);
+        Ok(browsers)
+    }
+}
+
+impl Run for RevokeBrowser {
+    async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Done, Error> {
+        caller.must_be_operator("sign a browser out")?;
+        runtime.services.access.ask(Revoke(self.id)).await?.map(|()| Done {})
     }
 }
 
 impl Run for GetServer {
-    async fn run(self, runtime: &Runtime, _: &Caller) -> Result<ServerStatus, Error> {
+    async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<ServerStatus, Error> {
         let settings = &runtime.services.settings;
         Ok(ServerStatus {
             version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -78,6 +102,7 @@ impl Run for GetServer {
             pid: std::process::id(),
             keeper_pid: settings.keeper_pid,
             started_ms: runtime.started_ms,
+            browser: caller.browser().cloned(),
         })
     }
 }

@@ -5,8 +5,8 @@ use troupe_protocol::{
     Addressee, AuditKind, AuditRow, Error, ErrorCode, Receipt, Registered, Supervision, limits, meta,
 };
 
-use super::Run;
 use super::reading::within;
+use super::{Run, blocking};
 use crate::messaging::audit::{self, Audited};
 use crate::messaging::{Nudge, Pace, Submit};
 use crate::{Caller, Runtime, registry};
@@ -91,7 +91,6 @@ impl Run for ListAudit {
         caller.must_be_operator("read the audit log")?;
         let most = within("limit", self.limit.unwrap_or(DEFAULT_ROWS), limits::AUDIT_PAGE)?;
         let store = runtime.services.store.clone();
-        let rows = tokio::task::spawn_blocking(move || audit::read(&store, &self, most)).await;
-        Ok(rows.map_err(|error| Error::new(ErrorCode::Internal, error.to_string()))??)
+        Ok(blocking(move || audit::read(&store, &self, most)).await??)
     }
 }

@@ -1,9 +1,9 @@
 //! Opening, listing, changing and closing blocks.
 
 use troupe_protocol::command::*;
-use troupe_protocol::{Block, Closed, Controller, Error, Meta, Name, TrackedBlocks, meta};
+use troupe_protocol::{Block, Closed, Controller, Error, Meta, Name, Picture, TrackedBlocks, meta};
 
-use super::Run;
+use super::{Run, blocking};
 use crate::block::{BlockHandle, Resync, Spec};
 use crate::checkout::Checkout;
 use crate::metrics::Measure;
@@ -185,5 +185,24 @@ impl Run for CloseBlock {
         let block = runtime.controlled(caller, self.blockid).await?;
         runtime.intervene(caller, &block, "Close").await?;
         runtime.services.registry.insist(registry::Close(block.id)).await?
+    }
+}
+
+impl Run for AddImage {
+    async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<String, Error> {
+        caller.must_be_operator("add an image")?;
+        let block = runtime.resolve(self.blockid).await?;
+        block.node()?;
+        blocking(move || block.keep_image(&self.data64)).await?
+    }
+}
+
+impl Run for ReadImage {
+    async fn run(self, runtime: &Runtime, _: &Caller) -> Result<Picture, Error> {
+        let block = runtime.resolve(self.blockid).await?;
+        let image = blocking(move || block.image(&self.path))
+            .await?
+            .ok_or_else(|| Error::not_found("this block has no such image"))?;
+        Ok(Picture { media_type: image.media_type, data64: image.data64 })
     }
 }

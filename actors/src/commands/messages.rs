@@ -5,15 +5,16 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use troupe_protocol::command::*;
 use troupe_protocol::{
-    Address, BlockState, Broadcasted, Error, ErrorCode, Inbox, MessageState, Name, Pending, Receipt,
-    RequestId, Sender, limits,
+    Address, AuditKind, BlockState, Broadcasted, Error, ErrorCode, Inbox, MessageState, Name, Pending,
+    Receipt, RequestId, Sender, limits,
 };
 
-use super::Run;
 use super::attention::{link, options_of};
+use super::reading::within;
+use super::{Run, blocking};
 use crate::block::BlockHandle;
 use crate::messaging::{
-    Cancel, Collect, Forward, List, Look, Progress, Refused, Report, Submit, Terms, Track,
+    Cancel, Collect, Forward, List, Look, Progress, Refused, Report, Submit, Terms, Track, audit,
 };
 use crate::{Caller, Runtime, registry};
 
@@ -227,10 +228,18 @@ impl Run for ListMessages {
             Some(target) if Address::parse(&target) == Address::Attention => Some(None),
             Some(target) => Some(Some(runtime.locate(target).await?.0.id)),
         };
+        let mut also = Vec::new();
+        if let Some(count) = self.recent {
+            let (count, store) =
+                (within("recent", count, limits::RECENT_MESSAGES)?, runtime.services.store.clone());
+            let deliveries = ListAudit { kind: Some(AuditKind::Delivery), ..ListAudit::default() };
+            let rows = blocking(move || audit::read(&store, &deliveries, count)).await??;
+            also.extend(rows.into_iter().filter_map(|row| row.request_id));
+        }
         Ok(runtime
             .services
             .messaging
-            .insist(List { to, involve: caller.agent().map(|agent| agent.id) })
+            .insist(List { to, involve: caller.agent().map(|agent| agent.id), also })
             .await?)
     }
 }

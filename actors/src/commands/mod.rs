@@ -6,6 +6,7 @@ mod attention;
 mod blocks;
 mod input;
 mod messages;
+mod places;
 mod reading;
 mod tabs;
 mod widgets;
@@ -18,12 +19,13 @@ use crate::block::BlockHandle;
 use crate::{Caller, Runtime, registry};
 
 pub trait Run: Command {
-    /// Edges call [`Runtime::run`], which first keeps a container to what it may do.
+    /// Edges call [`Runtime::run`], which first keeps a container or a read-only browser to what it may do.
     fn run(self, runtime: &Runtime, caller: &Caller) -> impl Future<Output = Result<Self::Output, Error>>;
 }
 
 impl Runtime {
     pub async fn run<C: Run>(&self, caller: &Caller, command: C) -> Result<C::Output, Error> {
+        caller.must_write_unless_reading::<C>()?;
         self.confine(caller, &command).await?;
         command.run(self, caller).await
     }
@@ -55,6 +57,13 @@ impl Runtime {
         let block = self.resolve(target).await?;
         caller.must_control(&block).map(|()| block)
     }
+}
+
+/// Runs what may take a while on the disk.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Error> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|error| Error::new(ErrorCode::Internal, error.to_string()))
 }
 
 /// Reads a command's parameters. An error names the field.

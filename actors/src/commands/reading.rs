@@ -70,8 +70,10 @@ impl Run for ExplainBlock {
             Evidence::new("call to action", format!("{}: {}", call.key.short(), call.text), true)
         });
         evidence.splice(..0, asks);
-        let mail =
-            services.messaging.insist(messaging::List { to: Some(Some(block.id)), involve: None }).await?;
+        let mail = services
+            .messaging
+            .insist(messaging::List { to: Some(Some(block.id)), ..Default::default() })
+            .await?;
         let held: Vec<_> = mail.iter().filter_map(|message| message.receipt.reason.as_ref()).collect();
         evidence.extend(held.first().map(|why| {
             Evidence::new("messages", format!("{} held, the first because {why}", held.len()), false)

@@ -139,26 +139,26 @@ impl Engine {
         ran.await.map_err(|error| self.fault(error))
     }
 
+    pub async fn runs_more_than_one(&self, container: &str) -> bool {
+        let top = self.docker.top_processes(container, None).await;
+        top.is_ok_and(|top| top.processes.is_some_and(|processes| processes.len() > 1))
+    }
+
     /// Kills whatever runs in it. The volumes that its image declares go too.
     pub async fn remove(&self, name: &str) -> Result<(), Fault> {
         let options = RemoveContainerOptions { force: true, v: true, ..Default::default() };
         self.found(self.docker.remove_container(name, Some(options)).await).map(drop)
     }
 
-    /// This home's containers, running or not: each one's id, its block, and what it has mounted.
-    pub async fn containers(&self, home: &str) -> Result<Vec<(String, String, Vec<String>)>, Fault> {
+    /// This home's containers, running or not: each one's id and its block.
+    pub async fn containers(&self, home: &str) -> Result<Vec<(String, String)>, Fault> {
         let options = ListContainersOptions {
             all: true,
             filters: Some(labelled(HOME_LABEL, home)),
             ..Default::default()
         };
         let listed = self.docker.list_containers(Some(options)).await.map_err(|error| self.fault(error))?;
-        let describe = |one: bollard::models::ContainerSummary| {
-            let sources =
-                one.mounts.unwrap_or_default().into_iter().filter_map(|mount| mount.source).collect();
-            Some((one.id?, one.labels?.remove(BLOCK_LABEL)?, sources))
-        };
-        Ok(listed.into_iter().filter_map(describe).collect())
+        Ok(listed.into_iter().filter_map(|one| Some((one.id?, one.labels?.remove(BLOCK_LABEL)?))).collect())
     }
 
     /// This home's volumes, each with its block if it has one.

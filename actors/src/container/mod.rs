@@ -13,9 +13,11 @@ pub(crate) mod kit;
 mod mounts;
 mod prepare;
 mod reclaim;
+mod warden;
 
 use std::cell::RefCell;
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -40,6 +42,9 @@ pub(crate) use reclaim::reclaim;
 
 /// The sockets of the engines that this home has used.
 const ENGINES: Table<PathBuf> = Table::new("container-engine");
+
+/// The repositories in which a file was planted for a block's container.
+const GIT_FOLDERS: Table<(BlockId, PathBuf)> = Table::new("container-git-folder");
 
 /// Inside: the user's home, the agent's CLI, and the folder that has the sockets and the block's files.
 pub(crate) const HOME: &str = "/home/troupe";
@@ -91,6 +96,27 @@ pub(crate) struct Wish {
     pub sign_in: Vec<PathBuf>,
     /// The agent's command, and the npm package to install if the image lacks it.
     pub cli: Option<(String, Option<String>)>,
+    /// It is for the drawer, which takes a running container as it is.
+    pub is_guest: bool,
+}
+
+fn inode_of(file: &Path) -> Option<u64> {
+    Some(file.metadata().ok()?.ino())
+}
+
+/// Files that are mounted one by one, as they were when a program was started.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Pins(Vec<(PathBuf, Option<u64>)>);
+
+impl Pins {
+    fn of(files: impl Iterator<Item = PathBuf>) -> Self {
+        Self(files.map(|file| (file.clone(), inode_of(&file))).collect())
+    }
+
+    /// The host has replaced one, so the container should be prepared again.
+    pub fn have_slipped(&self) -> bool {
+        self.0.iter().any(|(file, inode)| inode_of(file) != *inode)
+    }
 }
 
 /// A container in which a program can be started now.
@@ -103,10 +129,14 @@ pub(crate) struct Ready {
     dir: PathBuf,
     /// Who the user is to git.
     env: Environment,
+    pub pins: Pins,
+    /// The container was started for this.
+    is_fresh: bool,
 }
 
 #[derive(Clone)]
 pub(crate) enum Step {
+    Note(String),
     Progress(String),
     Notice(Install),
     Done(Result<Ready, Fault>),
@@ -135,6 +165,7 @@ pub(crate) struct Container {
     preparing: Option<SpawnHandle>,
     /// The engine's events are being followed.
     following: Option<SpawnHandle>,
+    warden: Option<SpawnHandle>,
 }
 
 #[derive(Clone)]
@@ -177,12 +208,22 @@ impl Container {
                     prepared.map_or_else(|fault| (None, Err(fault)), |(known, ready)| (Some(known), ready));
                 (this.known, this.preparing) =
                     (known.filter(|_| !matches!(ready, Err(Fault::NoEngine(_)))), None);
+                if ready.as_ref().is_ok_and(|ready| ready.is_fresh) {
+                    this.post_warden(ctx);
+                }
                 tell(&this.waiting, &Step::Done(ready));
                 this.waiting.take();
                 if let Some(known) = this.known.clone().filter(|_| this.following.is_none()) {
                     this.follow(async { Some(known.engine) }, ctx);
                 }
             })));
+    }
+
+    /// It ends at once if the container has no repository.
+    fn post_warden(&mut self, ctx: &mut Context<Self>) {
+        let kept = warden::keep(self.state.services.clone(), self.state.block);
+        let warden = ctx.spawn(kept.into_actor(self).map(|_, _, _| ()));
+        self.warden.replace(warden).map(|last| ctx.cancel_future(last));
     }
 
     /// Ends the preparation, and any install, since nobody waits for it any more.
@@ -199,20 +240,9 @@ impl Container {
         }
     }
 
-    /// The one that has this container, even if this incarnation has not prepared it.
     fn engine(&self) -> impl Future<Output = Option<Engine>> + use<> {
-        let (sockets, name) =
-            (self.state.services.store.all(ENGINES).unwrap_or_default(), name_of(self.state.block));
-        async move {
-            for socket in sockets {
-                if let Ok(engine) = Engine::at(socket).await
-                    && engine.inspect(&name).await.is_ok_and(|found| found.is_some())
-                {
-                    return Some(engine);
-                }
-            }
-            None
-        }
+        let (services, block) = (self.state.services.clone(), self.state.block);
+        async move { engine_of(&services, block).await }
     }
 
     /// A bridge reports its own program's end. This tells of what it cannot see, and backs it up.
@@ -248,6 +278,18 @@ impl Container {
     }
 }
 
+/// The one that has this block's container, even if this server has not prepared it.
+async fn engine_of(services: &Services, block: BlockId) -> Option<Engine> {
+    for socket in services.store.all(ENGINES).unwrap_or_default() {
+        if let Ok(engine) = Engine::at(socket).await
+            && engine.inspect(&name_of(block)).await.is_ok_and(|found| found.is_some())
+        {
+            return Some(engine);
+        }
+    }
+    None
+}
+
 /// For one that was still waiting to be let in when its container died.
 async fn end_bridge(services: Arc<Services>, id: BlockId, died_ms: u64) {
     tokio::time::sleep(GRACE).await;
@@ -266,7 +308,14 @@ impl Supervised for Container {
     type Kept = State;
 
     fn incarnate(state: Kept<Self>) -> Result<Self, Error> {
-        Ok(Self { state, known: None, waiting: Waiting::default(), preparing: None, following: None })
+        Ok(Self {
+            state,
+            known: None,
+            waiting: Waiting::default(),
+            preparing: None,
+            following: None,
+            warden: None,
+        })
     }
 }
 
@@ -279,6 +328,7 @@ impl Actor for Container {
             .unwrap_or_else(|error| crate::kernel::crash(error));
         ctx.spawn(fut::wrap_future(gate::serve(listener, settings.api_socket.clone())));
         self.follow(self.engine(), ctx);
+        self.post_warden(ctx);
     }
 }
 
@@ -320,6 +370,8 @@ impl Handler<Shut> for Container {
 
     fn handle(&mut self, _: Shut, ctx: &mut Context<Self>) -> Self::Result {
         const PATIENCE: Duration = Duration::from_secs(3);
+        self.warden.take().map(|warden| ctx.cancel_future(warden));
+        warden::end(&self.state.services.settings.block_dir(self.state.block));
         self.abandon(ctx);
         let (engine, name) = (self.engine(), name_of(self.state.block));
         let stop = async move {

@@ -68,6 +68,14 @@ impl Forbidden {
     }
 }
 
+/// What a repository's config says of other things that git obeys.
+#[derive(Default)]
+pub(super) struct Obeyed {
+    pub hooks: Option<PathBuf>,
+    pub includes: Vec<PathBuf>,
+    pub has_own_work_tree: bool,
+}
+
 pub(super) struct Repository {
     pub root: PathBuf,
     own: PathBuf,
@@ -95,14 +103,17 @@ impl Repository {
         (is_worktree || is_submodule).then_some(Self { root, own, common })
     }
 
-    /// `hooks` is where the config says that they are.
-    fn mounts(&self, hooks: Option<&Path>) -> std::io::Result<Vec<Mount>> {
+    fn mounts(&self, obeyed: &Obeyed) -> std::io::Result<Vec<Mount>> {
         let Self { root, own, common } = self;
-        ["hooks", "worktrees", "modules"]
-            .into_iter()
-            .try_for_each(|name| fs::create_dir_all(common.join(name)))?;
-        // A submodule would lose its `core.worktree` to this file.
-        if common.ends_with(".git") && !common.join(COMMON_DIR).exists() {
+        let hooks =
+            obeyed.hooks.as_ref().map(|hooks| root.join(hooks)).filter(|hooks| hooks.starts_with(root));
+        let folders = ["hooks", "worktrees", "modules"].map(|name| common.join(name));
+        folders.iter().try_for_each(fs::create_dir_all)?;
+        hooks.iter().filter(|hooks| hooks.symlink_metadata().is_err()).try_for_each(fs::create_dir_all)?;
+        // The file below would cost it that setting, so all of its folder is read-only instead.
+        if obeyed.has_own_work_tree {
+            return Ok(vec![Mount::in_place(common, false), Mount::in_place(&root.join(".git"), false)]);
+        } else if !common.join(COMMON_DIR).exists() {
             fs::write(common.join(COMMON_DIR), HERE)?;
         }
         if fs::read_to_string(common.join("config"))
@@ -116,8 +127,12 @@ impl Repository {
             .map(|name| common.join(name));
         let pointers = [COMMON_DIR, "gitdir", "config.worktree"].map(|name| own.join(name));
         let link = Some(root.join(".git")).filter(|link| link != own);
-        let guarded =
-            guarded.into_iter().chain(pointers).chain(link).chain(hooks.map(|hooks| root.join(hooks)));
+        let guarded = guarded
+            .into_iter()
+            .chain(pointers)
+            .chain(link)
+            .chain(hooks)
+            .chain(obeyed.includes.iter().map(|file| common.join(file)));
         let guarded = guarded
             .filter_map(|path| path.canonicalize().ok())
             .filter(|path| path != root && (path.starts_with(root) || path.starts_with(common)));
@@ -130,20 +145,38 @@ impl Repository {
     }
 }
 
-/// Takes back the file that [`Repository::mounts`] added, if `mounted` is that.
-pub(super) fn tidy(mounted: &Path) {
-    if mounted.ends_with(Path::new(".git").join(COMMON_DIR))
-        && fs::read_to_string(mounted).is_ok_and(|text| text == HERE)
-    {
-        drop(fs::remove_file(mounted));
+/// The repository's own folder, if these are the mounts of one that git can write to.
+pub(super) fn git_folder(mounts: &[Mount]) -> Option<&Path> {
+    let is_guard = |mount: &&Mount| mount.target.ends_with(COMMON_DIR) && is_planted(&mount.target);
+    mounts.iter().find(is_guard)?.target.parent()
+}
+
+fn is_planted(file: &Path) -> bool {
+    fs::read_to_string(file).is_ok_and(|text| text == HERE)
+}
+
+/// Takes back the file that [`Repository::mounts`] added.
+pub(super) fn tidy(git_folder: &Path) {
+    if is_planted(&git_folder.join(COMMON_DIR)) {
+        drop(fs::remove_file(git_folder.join(COMMON_DIR)));
     }
+}
+
+/// A volume that shows the repository in a second place needs its guards there too.
+pub(super) fn guards_under(volume: &Mount, workspace: &[Mount]) -> Vec<Mount> {
+    let (Source::Path(source), true) = (&volume.source, volume.is_writable) else { return Vec::new() };
+    let again = |guard: &Mount| {
+        let below = guard.target.strip_prefix(source).ok().filter(|below| below.parent().is_some())?;
+        Some(Mount { target: volume.target.join(below), ..guard.clone() })
+    };
+    workspace.iter().filter_map(again).collect()
 }
 
 /// The directory, or the whole repository that it is in, at the path that it has on the host.
 pub(super) fn workspace(
     cwd: &Path,
     user_home: &Path,
-    hooks: Option<&Path>,
+    obeyed: &Obeyed,
     forbidden: &Forbidden,
 ) -> Result<Vec<Mount>, Fault> {
     let refuse = |problem: String| Fault::Workspace { path: cwd.to_owned(), problem };
@@ -160,7 +193,7 @@ pub(super) fn workspace(
     };
     let mut mounts = vec![Mount::in_place(&repository.root, true)];
     for mount in repository
-        .mounts(hooks)
+        .mounts(obeyed)
         .map_err(|error| refuse(format!("its repository cannot be guarded: {error}")))?
     {
         if mounts.iter().all(|known| known.target != mount.target) {
@@ -215,7 +248,7 @@ fn a_forged_link_to_another_repository_mounts_only_the_directory() {
         .map(|name| scratch.path().canonicalize().unwrap().join(name));
     [&work, &other, &home].into_iter().for_each(|dir| fs::create_dir_all(dir).unwrap());
     let forbidden = Forbidden { home, others: Vec::new() };
-    let mounted = || workspace(&work, Path::new("/nobody"), None, &forbidden).unwrap();
+    let mounted = || workspace(&work, Path::new("/nobody"), &Obeyed::default(), &forbidden).unwrap();
     fs::write(work.join(".git"), format!("gitdir: {}\n", other.display())).unwrap();
     assert_eq!(mounted(), [Mount::in_place(&work, true)]);
     fs::write(other.join("gitdir"), format!("{}\n", work.join(".git").display())).unwrap();

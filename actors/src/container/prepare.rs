@@ -2,7 +2,6 @@
 //! what is there, so the whole may be cut short and done again.
 
 use std::collections::HashMap;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -18,8 +17,8 @@ use uuid::Uuid;
 use super::engine::{self, BLOCK_LABEL, Engine, HOME_LABEL};
 use super::fault::{Fault, detail};
 use super::inside::{INSIDE_VERB, Task};
-use super::mounts::{self, Forbidden, Mount, Source};
-use super::{CLI, ENGINES, HOME, RUN, Ready, Step, Wish, kit};
+use super::mounts::{self, Forbidden, Mount, Obeyed, Source};
+use super::{CLI, ENGINES, GIT_FOLDERS, HOME, Pins, RUN, Ready, Step, Wish, inode_of, kit, warden};
 use crate::access::digest;
 use crate::checkout::git_setting;
 use crate::runtime::Services;
@@ -31,6 +30,9 @@ const INSTALL_PATIENCE: Duration = Duration::from_secs(900);
 
 /// A digest of all that a container was made with. Another one means that it must be made again.
 const MAKE_LABEL: &str = "troupe.make";
+
+/// The same for the files that are mounted. A file that the host has replaced is mounted no longer.
+const FILES_LABEL: &str = "troupe.files";
 
 /// `$1` is the package, `$2` its command, and `$3` a new folder. The link appears whole or not at all.
 const INSTALL: &str = r#"set -e; umask 022
@@ -90,6 +92,7 @@ impl Preparation<'_> {
     pub async fn run(&self, known: &mut Known) -> Result<Ready, Fault> {
         let (wish, engine) = (self.wish, known.engine.clone());
         let mounts = self.mounts(&engine).await?;
+        let config = mounts::git_folder(&mounts).map(|folder| folder.join("config"));
         let image = self.image(&engine).await?;
         let package = wish.cli.as_ref().and_then(|(_, package)| package.as_ref());
         let cli = package.map(|package| {
@@ -112,7 +115,10 @@ impl Preparation<'_> {
             (host.memory, host.memory_swap, host.nano_cpus) =
                 (wish.memory_bytes, wish.memory_bytes, wish.nano_cpus)
         });
-        let started_at = self.start(&engine, &wish.name, body).await?;
+        let (started_at, is_fresh) = self.start(&engine, &wish.name, body).await?;
+        if let Some(config) = config.as_ref().filter(|_| is_fresh) {
+            warden::begin(&self.services.settings.block_dir(wish.block), config)?;
+        }
 
         if known.started_at != started_at {
             let folders = wish
@@ -153,6 +159,8 @@ impl Preparation<'_> {
             troupe: known.troupe.clone(),
             dir: wish.dir.clone(),
             env: author.into_iter().collect(),
+            pins: Pins::of(wish.sign_in.iter().map(|file| wish.user_home.join(file)).chain(config)),
+            is_fresh,
         })
     }
 
@@ -177,8 +185,18 @@ impl Preparation<'_> {
             .map(|socket| (socket, "the container engine's socket"))
             .chain([(settings.config_file.clone(), "troupe's config")]);
         let forbidden = Forbidden { home: settings.data_dir.clone(), others: others.collect() };
-        let hooks = git_setting(&wish.cwd, &wish.env, "core.hooksPath").await.map(PathBuf::from);
-        let mut mounts = mounts::workspace(&wish.cwd, &wish.user_home, hooks.as_deref(), &forbidden)?;
+        let setting = async |key| git_setting(&wish.cwd, &wish.env, key).await;
+        let obeyed = Obeyed {
+            hooks: setting("core.hooksPath").await.map(PathBuf::from),
+            includes: Vec::from_iter(setting("include.path").await.map(PathBuf::from)),
+            has_own_work_tree: setting("core.worktree").await.is_some(),
+        };
+        let workspace = mounts::workspace(&wish.cwd, &wish.user_home, &obeyed, &forbidden)?;
+        if let Some(folder) = mounts::git_folder(&workspace) {
+            let planted = Batch::default().put(GIT_FOLDERS, wish.block, &(wish.block, folder.to_owned()));
+            self.services.store.commit(planted).await.map_err(|error| Fault::Files(error.message))?;
+        }
+        let mut mounts = workspace.clone();
         mounts.extend([
             self.kit(),
             Mount { source: Source::Path(wish.dir.clone()), target: RUN.into(), is_writable: false },
@@ -192,7 +210,8 @@ impl Preparation<'_> {
         };
         mounts.extend(wish.sign_in.iter().map(signed));
         for volume in &wish.volumes {
-            mounts.push(mounts::volume(volume, &wish.user_home, &mounts, &forbidden)?);
+            let volume = mounts::volume(volume, &wish.user_home, &mounts, &forbidden)?;
+            mounts.extend(mounts::guards_under(&volume, &workspace).into_iter().chain([volume]));
         }
         Ok(mounts)
     }
@@ -332,36 +351,40 @@ impl Preparation<'_> {
         }
     }
 
-    /// Makes it, or makes it again if it differs, and gives when it was started.
+    /// Makes it, or makes it again if it differs. Gives when it was started, and whether that was now.
     async fn start(
         &self,
         engine: &Engine,
         name: &str,
         mut body: ContainerCreateBody,
-    ) -> Result<Option<String>, Fault> {
-        // A mounted file that the host has since replaced is no longer the same file.
-        let sources = body
-            .host_config
-            .iter()
-            .flat_map(|host| host.mounts.iter().flatten())
-            .filter_map(|mount| mount.source.as_ref());
-        let inodes: Vec<_> = sources
-            .filter(|source| source.starts_with('/'))
-            .map(|source| Some(Path::new(source).metadata().ok()?.ino()))
-            .collect();
-        let make = digest(&serde_json::json!([body, inodes]).to_string());
+    ) -> Result<(Option<String>, bool), Fault> {
+        let sources = body.host_config.iter().flat_map(|host| host.mounts.iter().flatten());
+        let sources =
+            sources.filter_map(|mount| mount.source.as_ref()).filter(|source| source.starts_with('/'));
+        let files: Vec<_> = sources.map(|source| inode_of(Path::new(source))).collect();
+        let sign_in: Vec<_> =
+            self.wish.sign_in.iter().map(|file| inode_of(&self.wish.user_home.join(file))).collect();
+        let labels =
+            [(MAKE_LABEL, serde_json::json!([body, sign_in])), (FILES_LABEL, serde_json::json!(files))];
+        let labels = labels.map(|(label, value)| (label.to_owned(), digest(&value.to_string())));
         let found = engine.inspect(name).await?;
-        let is_same =
-            found.as_ref().and_then(|found| found.config.as_ref()?.labels.as_ref()?.get(MAKE_LABEL))
-                == Some(&make);
-        match found.as_ref().and_then(|found| found.state.clone()) {
-            Some(state) if is_same && state.running == Some(true) && state.paused != Some(true) => {
-                return Ok(state.started_at);
-            }
-            Some(state) if is_same && state.running != Some(true) => {}
+        let own = found.as_ref().and_then(|found| found.config.as_ref()?.labels.clone()).unwrap_or_default();
+        let [is_same, has_same_files] = labels.each_ref().map(|(label, value)| own.get(label) == Some(value));
+        let state = found.and_then(|found| found.state).unwrap_or_default();
+        let is_running = state.running == Some(true);
+        // The warden stands in for the mounts while a drawer or a job would be lost with the container.
+        let will_do =
+            self.wish.is_guest || (is_same && (has_same_files || engine.runs_more_than_one(name).await));
+        match (is_running, is_same) {
+            (true, _) if will_do && state.paused != Some(true) => return Ok((state.started_at, false)),
+            (false, true) => {}
             _ => {
+                if is_running && !is_same {
+                    let note = "the container is made again, since its settings, image or sign-in have changed; only its home and its mounts are kept";
+                    (self.tell)(Step::Note(note.to_owned()));
+                }
                 engine.remove(name).await?;
-                body.labels.get_or_insert_default().insert(MAKE_LABEL.to_owned(), make);
+                body.labels.get_or_insert_default().extend(labels);
                 let options = CreateContainerOptions { name: Some(name.to_owned()), ..Default::default() };
                 engine
                     .docker
@@ -371,7 +394,10 @@ impl Preparation<'_> {
             }
         }
         engine.docker.start_container(name, None).await.map_err(|error| engine.fault(error))?;
-        Ok(engine.inspect(name).await?.ok_or(Fault::Stopped)?.state.and_then(|state| state.started_at))
+        Ok((
+            engine.inspect(name).await?.ok_or(Fault::Stopped)?.state.and_then(|state| state.started_at),
+            true,
+        ))
     }
 
     /// In a container of its own, so that a package's scripts see no workspace and no credentials, and

@@ -6,7 +6,7 @@ use std::fmt::Display;
 use actix::prelude::*;
 use futures_util::future::join_all;
 use serde::Serialize;
-use troupe_protocol::{Event, MessageState, Receipt, RequestId};
+use troupe_protocol::{Event, MessageState, RequestId};
 
 use super::{HEADERS, Header, Messaging, Progress, Stored, Target, Ticket, UNFINISHED};
 use crate::attention::Withdraw;
@@ -69,7 +69,7 @@ impl Messaging {
             change.put(HEADERS, id, &header);
             self.senders.follow(&header, now_ms());
             if header.receipt.state != before {
-                self.announce(&header);
+                self.announce(id);
                 self.audit_progress(before, id, change);
             }
             let was_awaited = self.waits.wake(&header, || self.ledger.receipt(&header));
@@ -122,7 +122,7 @@ impl Messaging {
                 stirred.insert(header.target());
                 if stored.is_ok() {
                     this.ledger.mark_on_disk(id);
-                    this.announce(&header);
+                    this.announce(id);
                     this.watch(id, ctx);
                 } else {
                     this.ledger.remove(id);
@@ -144,11 +144,12 @@ impl Messaging {
         }
     }
 
-    fn announce(&self, header: &Header) {
-        let (receipt, bus) = (self.ledger.receipt(header), &self.state.services.bus);
+    pub(super) fn announce(&self, id: &RequestId) {
+        let Some(letter) = self.ledger.get(id) else { return };
+        let (receipt, bus) = (&letter.header.receipt, &self.state.services.bus);
         if let (MessageState::Accepted, Some(block_id)) = (receipt.state, receipt.block_id) {
-            bus.publish(Event::MessageAccepted { block_id, message_id: receipt.request_id.clone() });
+            bus.publish(Event::MessageAccepted { block_id, message_id: id.clone() });
         }
-        bus.publish(Event::Message(Receipt { answer: None, ..receipt }));
+        bus.publish(Event::Message(self.ledger.describe(letter).into()));
     }
 }

@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use troupe_protocol::{BlockId, Error, ErrorCode, MessageState, ON_ITS_WAY, Receipt, RequestId, limits};
+use troupe_protocol::text::shortened;
+use troupe_protocol::{
+    BlockId, Error, ErrorCode, MessageState, ON_ITS_WAY, Pending, Receipt, RequestId, limits,
+};
 
 use super::letter::{Aside, Header, Letter, Target};
 
@@ -131,6 +134,17 @@ impl Ledger {
             receipt.reason = Some(hold.unwrap_or(ON_ITS_WAY).to_owned());
         }
         receipt
+    }
+
+    pub fn describe(&self, Letter { header, body, .. }: &Letter) -> Pending {
+        Pending {
+            receipt: Receipt { answer: None, ..self.receipt(header) },
+            to: header.terms.to.clone(),
+            priority: header.terms.priority,
+            tier: header.terms.tier,
+            trust: header.receipt.from.trust(),
+            text: shortened(body, limits::CALL_TEXT_CHARS),
+        }
     }
 
     fn entry(&mut self, id: &RequestId) -> Option<&mut Entry> {

@@ -17,12 +17,11 @@ mod senders;
 mod submit;
 mod waits;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use actix::prelude::*;
-use troupe_protocol::text::shortened;
-use troupe_protocol::{BlockId, CallKey, Error, MessageState, Pending, Receipt, RequestId, limits};
+use troupe_protocol::{BlockId, CallKey, Error, Event, MessageState, Pending, Receipt, RequestId};
 
 use crate::kernel::{Kept, Supervised, crash};
 use crate::runtime::Services;
@@ -157,30 +156,28 @@ impl Handler<Look> for Messaging {
 }
 
 /// The unfinished messages: all of them, or only those `to` a target, or that `involve` a block.
-#[derive(Clone, Message)]
+#[derive(Clone, Default, Message)]
 #[rtype(result = "Vec<Pending>")]
 pub(crate) struct List {
     pub to: Option<Target>,
     pub involve: Option<BlockId>,
+    /// These are listed even if they have ended.
+    pub also: Vec<RequestId>,
 }
 
 impl Handler<List> for Messaging {
     type Result = Vec<Pending>;
 
-    fn handle(&mut self, List { to, involve }: List, _: &mut Context<Self>) -> Vec<Pending> {
-        let letters = self.ledger.all(|Letter { header, .. }| {
+    fn handle(&mut self, List { to, involve, also }: List, _: &mut Context<Self>) -> Vec<Pending> {
+        let is_wanted = |Letter { header, .. }: &Letter| {
             to.is_none_or(|to| to == header.target())
                 && (involve.is_none() || [header.target(), header.sender()].contains(&involve))
-        });
-        let describe = |Letter { header, body, .. }: &Letter| Pending {
-            receipt: self.ledger.receipt(header),
-            to: header.terms.to.clone(),
-            priority: header.terms.priority,
-            tier: header.terms.tier,
-            trust: header.receipt.from.trust(),
-            text: shortened(body, limits::CALL_TEXT_CHARS),
         };
-        letters.into_iter().map(describe).collect()
+        let ended = also.iter().filter_map(|id| self.find(id).ok()?).filter(is_wanted);
+        let letters = self.ledger.all(is_wanted).into_iter().cloned().chain(ended);
+        let in_order: BTreeMap<_, _> =
+            letters.map(|letter| (letter.header.seq, self.ledger.describe(&letter))).collect();
+        in_order.into_values().collect()
     }
 }
 
@@ -214,7 +211,8 @@ impl Handler<Holding> for Messaging {
     type Result = ();
 
     fn handle(&mut self, Holding(block, reason): Holding, _: &mut Context<Self>) {
-        self.ledger.hold(Some(block), reason);
+        self.ledger.hold(Some(block), reason.clone());
+        self.state.services.bus.publish(Event::MessageHold { block_id: block, reason });
     }
 }
 

@@ -55,6 +55,7 @@ impl Messaging {
                 (None, None) => {
                     self.edit(id, change, |header| header.aside = Some(Aside::Unclaimed));
                     change.stirred.insert(target);
+                    self.announce(id);
                 }
                 (None | Some(Aside::Unclaimed), Some(_)) => self.requeue(id, holder, change),
                 _ => {}

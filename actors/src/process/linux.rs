@@ -3,11 +3,12 @@
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 use rustix::pipe::SpliceFlags;
 use rustix::process::{Pid, Resource, Rlimit, Signal};
 use troupe_protocol::BlockId;
@@ -26,6 +27,13 @@ pub(super) fn on_parent_death(signal: Option<Signal>) -> io::Result<()> {
 /// Moves bytes from a pipe to a file in one step, so that no kill can fall between reading and writing.
 pub fn move_to_file(pipe: BorrowedFd<'_>, file: &File, mut offset: u64, most: usize) -> io::Result<usize> {
     Ok(rustix::pipe::splice(pipe, None, file, Some(&mut offset), most, SpliceFlags::NONBLOCK)?)
+}
+
+/// A descriptor that can be read whenever a file in the folder has been written or replaced.
+pub fn watch_folder(folder: &Path) -> io::Result<OwnedFd> {
+    let events = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC)?;
+    inotify::add_watch(&events, folder, WatchFlags::MODIFY | WatchFlags::MOVED_TO | WatchFlags::CREATE)?;
+    Ok(events)
 }
 
 /// Calls `action` with a name for `path` that fits a socket address, which holds only 108 bytes.

@@ -2,17 +2,32 @@
 
 use troupe_protocol::{BlockId, Error, Layout, Share, limits};
 
-/// Puts the block beside all the others, with an average share.
+/// More panes than this side by side are too narrow to read.
+const COLUMNS: usize = 3;
+
+/// Puts the block beside all the others, or if there are enough of those, below the fewest.
 pub(super) fn with(layout: Option<Layout>, block: BlockId) -> Layout {
-    let share = |layout| Share { weight: 100, layout };
-    let mut shares = match layout {
-        None => return Layout::Block(block),
-        Some(Layout::Row(shares)) => shares,
-        Some(other) => vec![share(other)],
-    };
+    match layout {
+        None => Layout::Block(block),
+        Some(Layout::Row(mut columns)) if columns.len() >= COLUMNS => {
+            if let Some(shortest) = columns.iter_mut().min_by_key(|column| column.layout.blocks().len()) {
+                shortest.layout = Layout::Column(match shortest.layout.clone() {
+                    Layout::Column(shares) => joined(shares, block),
+                    other => joined(vec![Share { weight: 100, layout: other }], block),
+                });
+            }
+            Layout::Row(columns)
+        }
+        Some(Layout::Row(shares)) => Layout::Row(joined(shares, block)),
+        Some(other) => Layout::Row(joined(vec![Share { weight: 100, layout: other }], block)),
+    }
+}
+
+/// It gets an average share.
+fn joined(mut shares: Vec<Share>, block: BlockId) -> Vec<Share> {
     let average = shares.iter().map(|share| usize::from(share.weight)).sum::<usize>() / shares.len().max(1);
     shares.push(Share { weight: average as u16, layout: Layout::Block(block) });
-    Layout::Row(shares)
+    shares
 }
 
 /// A split that is left with one part becomes that part.
@@ -65,5 +80,10 @@ mod tests {
         assert_eq!(with(Some(pruned.clone()), b).shares()[2].weight, 5);
         assert_eq!(without(pruned, a), Some(Layout::Block(c)));
         assert_eq!(without(Layout::Block(c), c), None);
+        let grid = (0..7).fold(None, |layout, _| Some(with(layout, BlockId::random()))).unwrap();
+        assert_eq!(
+            grid.shares().iter().map(|column| column.layout.blocks().len()).collect::<Vec<_>>(),
+            [3, 2, 2]
+        );
     }
 }

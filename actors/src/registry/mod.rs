@@ -26,7 +26,7 @@ pub(crate) use identity::{HolderOf, Locate, OpenInbox, Register, Unregister};
 use names::{Fit, Purpose};
 pub(crate) use open::{Open, ResyncBlock};
 pub(crate) use tabs::{ChangeTab, CloseTab, FindTabs};
-pub(crate) use update::Update;
+pub(crate) use update::{Seen, Update};
 
 type Procedure<T> = ResponseActFuture<Registry, Result<T, Error>>;
 

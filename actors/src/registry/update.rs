@@ -97,3 +97,17 @@ impl State {
         Err(Error::new(ErrorCode::Invalid, format!("meta {:?} is not valid: {problem}", meta::DRAWER)))
     }
 }
+
+/// A page shows these blocks.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub(crate) struct Seen(pub Vec<BlockId>);
+
+impl Handler<Seen> for Registry {
+    type Result = ();
+
+    fn handle(&mut self, Seen(ids): Seen, _: &mut Context<Self>) {
+        let slots = ids.iter().filter_map(|id| self.state.slots.get(id));
+        slots.for_each(|slot| slot.block.update_status(|status| status.is_unseen = false));
+    }
+}

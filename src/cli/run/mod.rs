@@ -34,6 +34,14 @@ impl Args {
             (meta::CMD_ARGS, args.into()),
         ];
         let mut open = self.opening.request(keys)?;
+        let is_image = |word: &&String| word.contains(':') && !word.contains(char::is_whitespace);
+        if let Some(image) =
+            program.filter(is_image).filter(|_| open.meta.get(meta::CONTAINER_IMAGE) == Some(&"".into()))
+        {
+            return Err(
+                Error::invalid(format!("an image goes after an equals sign: --container={image}")).into()
+            );
+        }
         open.termsize = self.size.or_else(|| terminal_size().filter(|_| self.wait));
         if !self.wait {
             return output::line(Opening::open(&open)?.1);

@@ -17,6 +17,16 @@ export type AuthState =
   | { kind: "signed-out"; reason: string | null }
   | { kind: "signed-in"; credentials: Credentials };
 
+/** Enough for a person to tell their devices apart. */
+function describeBrowser(): string {
+  const first = (names: string[]): string | undefined =>
+    names.find((name) => navigator.userAgent.includes(name));
+  const browser = first(["Firefox", "Edg", "Chrome", "Safari"])?.replace("Edg", "Edge") ?? "A browser";
+  return [browser, first(["iPhone", "iPad", "Android", "Windows", "Mac", "Linux"])]
+    .filter(Boolean)
+    .join(" on ");
+}
+
 export class Auth {
   readonly state = new Store<AuthState>({ kind: "signing-in" });
 
@@ -44,7 +54,9 @@ export class Auth {
     let refusal: string | null = null;
     if (code !== null) {
       history.replaceState(null, "", location.pathname + location.search);
-      refusal = await this.signIn({ code }).catch(() => "The server did not answer.");
+      refusal = await this.signIn({ code, label: describeBrowser() }).catch(
+        () => "The server did not answer.",
+      );
     }
     if (this.state.value.kind !== "signed-in") this.useSavedToken(refusal);
   }

@@ -1,6 +1,14 @@
 // The `/ws` connection: typed requests, and the events that come between their answers.
 
-import type { ApiError, ErrorCode, EventFrame, Methods, PageWindow, ResponseFrame, Subscription } from "../protocol";
+import type {
+  ApiError,
+  ErrorCode,
+  EventFrame,
+  Methods,
+  PageWindow,
+  ResponseFrame,
+  Subscription,
+} from "../protocol";
 import { Store } from "../state/store";
 import { Socket } from "./socket";
 
@@ -21,10 +29,18 @@ export class RequestError extends Error {
 
 /** The server's own limit on requests in flight. */
 const MOST_REQUESTS = 256;
+/** Under the minute after which proxies drop a quiet socket. */
+const PULSE_MS = 25_000;
+const SILENCE_MS = 8_000;
 
 export class Client {
   readonly link = new Store<Link>("connecting");
+  /** What each check of the connection finds. Other sockets follow it. */
+  readonly pulse = new Store({ isAlive: true });
   private readonly socket: Socket;
+  private readonly wanted = new Set<Subscription>();
+  private readonly timer = setInterval(() => this.check(), PULSE_MS);
+  private heard = 0;
   private readonly listeners = new Set<(event: EventFrame) => void>();
   private readonly pending = new Map<number, (response: ResponseFrame) => void>();
   private nextId = 1;
@@ -35,6 +51,7 @@ export class Client {
       path: () => "/ws",
       opened: () => this.link.set("open"),
       received: (frame) => {
+        this.heard++;
         if (typeof frame === "string") this.receive(JSON.parse(frame) as EventFrame | ResponseFrame);
       },
       lost: () => {
@@ -45,6 +62,8 @@ export class Client {
       },
     });
     this.socket.connect();
+    addEventListener("online", this.check);
+    document.addEventListener("visibilitychange", this.check);
   }
 
   /** Rejects with a `RequestError`. A request is never sent twice, nor kept for a later connection. */
@@ -73,9 +92,44 @@ export class Client {
     return () => this.listeners.delete(listener);
   }
 
+  /** The server keeps one subscription to each event, so this sends the sum of all who want it. */
+  want(subscriptions: Subscription[], isWanted: boolean): Promise<unknown> {
+    for (const one of subscriptions) {
+      if (isWanted) this.wanted.add(one);
+      else this.wanted.delete(one);
+    }
+    const tell = ({ event }: Subscription): Promise<unknown> => {
+      const all = [...this.wanted].filter((other) => other.event === event);
+      if (all.length === 0) return this.request("eventunsub", { event });
+      const allscopes = all.some((other) => other.allscopes);
+      return this.request("eventsub", {
+        event,
+        allscopes,
+        scopes: all.flatMap((other) => other.scopes ?? []),
+      });
+    };
+    return Promise.all(subscriptions.map(tell));
+  }
+
   close(): void {
+    clearInterval(this.timer);
+    removeEventListener("online", this.check);
+    document.removeEventListener("visibilitychange", this.check);
     this.socket.close();
   }
+
+  /** A phone that wakes, or changes its network, has a socket that only seems open. */
+  private readonly check = (): void => {
+    if (this.link.value !== "open") return;
+    const heard = this.heard;
+    this.request("server.status", {}).catch(() => undefined);
+    setTimeout(() => {
+      if (this.link.value !== "open") return;
+      const isAlive = this.heard > heard;
+      if (!isAlive) this.socket.reconnect();
+      this.pulse.set({ isAlive });
+    }, SILENCE_MS);
+  };
 
   private receive(frame: EventFrame | ResponseFrame): void {
     if ("event" in frame) {
@@ -85,4 +139,15 @@ export class Client {
       this.pending.delete(frame.id);
     }
   }
+}
+
+export function reasonOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** `crypto.randomUUID` is missing on a page that is served over plain HTTP from another host. */
+export function randomId(): string {
+  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) =>
+    byte.toString(16).padStart(2, "0"),
+  ).join("");
 }

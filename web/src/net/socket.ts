@@ -59,6 +59,13 @@ export class Socket {
     return true;
   }
 
+  /** Gives up on a connection that has gone silent, which the browser may take minutes to notice. */
+  reconnect(): void {
+    this.close();
+    this.handlers.lost();
+    this.connect();
+  }
+
   close(): void {
     clearTimeout(this.timer);
     // Closing during the handshake logs an error, so such a socket closes itself once it opens.

@@ -3,7 +3,8 @@
 // It reads afresh after every reconnection and every gap. Events that arrive during a read are applied
 // after it, so a source's `apply` must be harmless for an event that the read already shows.
 
-import type { Client } from "../net/client";
+import { useLayoutEffect, useMemo } from "preact/hooks";
+import { reasonOf, type Client } from "../net/client";
 import type { EventFrame, Subscription } from "../protocol";
 import { Store } from "./store";
 
@@ -44,7 +45,7 @@ export class Mirror<T> {
       stopWatching();
       this.abandonRead();
       // This fails only when the connection is gone, and its subscriptions with it.
-      this.requestEach("eventunsub").catch(() => undefined);
+      this.client.want(this.source.subscriptions, false).catch(() => undefined);
     };
   }
 
@@ -59,7 +60,7 @@ export class Mirror<T> {
     const held: EventFrame[] = [];
     this.held = held;
     try {
-      await this.requestEach("eventsub");
+      await this.client.want(this.source.subscriptions, true);
       const state: T = await this.source.read(this.client);
       if (this.held !== held) return;
       this.held = null;
@@ -67,7 +68,7 @@ export class Mirror<T> {
       this.state.set(held.reduce((next, event) => this.source.apply(next, event), state));
     } catch (error) {
       if (this.held !== held) return;
-      this.failure.set(error instanceof Error ? error.message : String(error));
+      this.failure.set(reasonOf(error));
       this.retry = setTimeout(() => void this.refresh(), RETRY_MS);
     }
   }
@@ -76,8 +77,11 @@ export class Mirror<T> {
     clearTimeout(this.retry);
     this.held = null;
   }
+}
 
-  private requestEach(method: "eventsub" | "eventunsub"): Promise<unknown> {
-    return Promise.all(this.source.subscriptions.map((params) => this.client.request(method, params)));
-  }
+/** Mirrors for as long as its component is drawn and `isOn`. `key` stands for the source. */
+export function useMirror<T>(client: Client, key: string, source: () => Source<T>, isOn = true): Mirror<T> {
+  const mirror = useMemo(() => new Mirror(client, source()), [client, key]);
+  useLayoutEffect(() => (isOn ? mirror.start() : undefined), [mirror, isOn]);
+  return mirror;
 }

@@ -1,6 +1,7 @@
 // The order in which blocks are listed: those that wait for a person, then each tab's, then the rest.
 
-import type { Block, BlockId, Layout, Tab } from "../protocol";
+import type { Block, Tab } from "../protocol";
+import { blocksOf } from "./layout";
 import { drawerOf, findBlock, waitsForPerson, type Roster } from "./roster";
 
 /** A block, with its drawer if it has one. The two are always listed together. */
@@ -35,11 +36,4 @@ export function outline(roster: Roster): Group[] {
     families.sort((a, b) => place(a) - place(b));
   }
   return [waiting, ...tabs, rest].filter(({ families }) => families.length > 0);
-}
-
-/** Left to right, and top to bottom. */
-function blocksOf(layout: Layout | null): BlockId[] {
-  if (!layout) return [];
-  if ("block" in layout) return [layout.block];
-  return ("row" in layout ? layout.row : layout.column).flatMap((share) => blocksOf(share.layout));
 }

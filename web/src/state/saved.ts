@@ -1,6 +1,7 @@
 // Text kept in the browser's storage. Storage may be full or forbidden, and the page works without it.
 
 import { useState } from "preact/hooks";
+import { Store } from "./store";
 
 type Area = "localStorage" | "sessionStorage";
 
@@ -23,11 +24,34 @@ export function save(area: Area, key: string, text: string): void {
   }
 }
 
-/** Text that outlives its component and a reload, in this tab. `key` must not change. */
-export function useSaved(key: string): [string, (text: string) => void] {
-  const [text, setText] = useState(() => readSaved("sessionStorage", key));
+/** A store that begins with what was saved, if that is one of `choices`, and else with the first. */
+export function savedChoice<T extends string>(
+  area: Area,
+  key: string,
+  choices: readonly [T, ...T[]],
+): Store<T> {
+  const saved = readSaved(area, key);
+  const store = new Store(choices.find((choice) => choice === saved) ?? choices[0]);
+  store.watch((choice) => save(area, key, choice === choices[0] ? "" : choice));
+  return store;
+}
+
+/** Removes what was saved under `prefix` for things that are gone. */
+export function prune(area: Area, prefix: string, exists: (id: string) => boolean): void {
+  try {
+    for (const key of Object.keys(window[area])) {
+      if (key.startsWith(prefix) && !exists(key.slice(prefix.length))) save(area, key, "");
+    }
+  } catch {
+    // Nothing was saved.
+  }
+}
+
+/** Text that outlives its component and a reload. `key` must not change. */
+export function useSaved(area: Area, key: string): [string, (text: string) => void] {
+  const [text, setText] = useState(() => readSaved(area, key));
   const change = (next: string): void => {
-    save("sessionStorage", key, next);
+    save(area, key, next);
     setText(next);
   };
   return [text, change];

@@ -1,18 +1,26 @@
-// What one block's processes use. The server samples for as long as this source is mirrored.
+// What blocks' processes use. The server samples for as long as this source is mirrored.
 
 import type { BlockId, BlockStats } from "../protocol";
 import type { Source } from "./mirror";
 
-export function usageSource(blockid: BlockId): Source<BlockStats | undefined> {
+/** Two minutes, at one every two seconds. */
+const SAMPLES = 60;
+
+/** Oldest first, for one block or for all. */
+export function usageSource(blockid?: BlockId): Source<Map<BlockId, BlockStats[]>> {
   return {
-    subscriptions: [{ event: "blockstats", scopes: [`block:${blockid}`] }],
+    subscriptions: [
+      { event: "blockstats", ...(blockid ? { scopes: [`block:${blockid}`] } : { allscopes: true }) },
+    ],
 
     async read(client) {
       const blocks = await client.request("block.list", { stats: true });
-      return blocks.find((block) => block.blockid === blockid)?.stats;
+      return new Map(blocks.flatMap(({ stats }) => (stats ? [[stats.blockid, [stats]]] : [])));
     },
 
-    apply: (stats, frame) =>
-      frame.event === "blockstats" && frame.data.blockid === blockid ? frame.data : stats,
+    apply(all, { event, data }) {
+      if (event !== "blockstats" || (blockid && data.blockid !== blockid)) return all;
+      return new Map(all).set(data.blockid, [...(all.get(data.blockid) ?? []), data].slice(-SAMPLES));
+    },
   };
 }

@@ -5,6 +5,7 @@ import type { Link } from "../net/client";
 import { Socket } from "../net/socket";
 import type { ApiError, AttachControl, AttachNotice, BlockId, TermSize } from "../protocol";
 import { Store } from "../state/store";
+import { Feed } from "./feed";
 
 /** Well under the 1 MiB that the server sends unacknowledged, so a remainder never stalls it. */
 const ACK_BYTES = 64 << 10;
@@ -28,6 +29,7 @@ export class Attachment {
   readonly link = new Store<Link>("connecting");
   readonly lease = new Store<Lease>("free");
   private readonly socket: Socket;
+  private readonly feed: Feed;
   private connection: Connection = { painted: false, unacknowledged: 0, sized: false };
   /** The pane's size when the server last heard of it. */
   private announced: TermSize | null = null;
@@ -37,9 +39,11 @@ export class Attachment {
     private readonly terminal: Terminal,
     token: string,
     blockid: BlockId,
-    private size: TermSize,
+    /** Null for a client that leaves the size alone. */
+    private size: TermSize | null,
     private readonly onRefusal: (message: string) => void,
   ) {
+    this.feed = new Feed(terminal);
     let offered: TermSize | null = null;
     this.socket = new Socket(token, {
       path: () => {
@@ -73,7 +77,7 @@ export class Attachment {
 
   /** Asks for the size that fits the pane. The terminal changes when the server says so. */
   fit(size: TermSize): void {
-    if (size.rows === this.size.rows && size.cols === this.size.cols) return;
+    if (!this.size || (size.rows === this.size.rows && size.cols === this.size.cols)) return;
     this.size = size;
     this.announceSize();
   }
@@ -84,7 +88,14 @@ export class Attachment {
     this.terminal.focus();
   }
 
+  /** Follows the check of the main socket. The frame keeps a proxy from dropping this one. */
+  pulse(isAlive: boolean): void {
+    if (isAlive) this.control({ ack: 0 });
+    else this.socket.reconnect();
+  }
+
   close(): void {
+    this.feed.close();
     this.socket.close();
   }
 
@@ -102,9 +113,10 @@ export class Attachment {
   private draw(bytes: Uint8Array): void {
     const connection = this.connection;
     // The first repaint brings history, which the scrollback may hold from the last connection.
-    if (!connection.painted) this.inOrder(() => this.terminal.reset());
+    if (!connection.painted) this.feed.after(() => this.terminal.reset());
     connection.painted = true;
-    this.terminal.write(bytes, () => {
+    this.feed.write(bytes);
+    this.feed.after(() => {
       connection.unacknowledged += bytes.length;
       if (connection !== this.connection || connection.unacknowledged < ACK_BYTES) return;
       this.control({ ack: connection.unacknowledged });
@@ -114,7 +126,8 @@ export class Attachment {
 
   /** An exit needs nothing here: the block's status shows it. */
   private notice(notice: AttachNotice): void {
-    if ("resize" in notice) this.inOrder(() => this.terminal.resize(notice.resize.cols, notice.resize.rows));
+    if ("resize" in notice)
+      this.feed.after(() => this.terminal.resize(notice.resize.cols, notice.resize.rows));
     else if ("closed" in notice) this.close();
     else if ("lease" in notice) this.lease.set(notice.lease.held ? "held" : "free");
     else if ("error" in notice) this.refused(notice.error);
@@ -126,14 +139,9 @@ export class Attachment {
   }
 
   private announceSize(): void {
-    if (!this.control({ resize: this.size })) return;
+    if (!this.size || !this.control({ resize: this.size })) return;
     this.announced = this.size;
     this.connection.sized = true;
-  }
-
-  /** xterm.js parses later than it is written to. This runs between the writes before and after it. */
-  private inOrder(action: () => void): void {
-    this.terminal.write("", action);
   }
 
   private control(frame: AttachControl): boolean {

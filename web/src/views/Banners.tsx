@@ -8,6 +8,7 @@ export function Banners({ session }: { session: Session }): VNode {
   const link = useStore(session.client.link);
   const unreadable = useStore(session.roster.failure);
   const failure = useStore(session.failure);
+  const isOutdated = useStore(session.isOutdated);
   return (
     <div class="banners">
       <div role="status">
@@ -20,6 +21,12 @@ export function Banners({ session }: { session: Session }): VNode {
           </p>
         )}
         {link === "open" && unreadable && <p class="banner">Cannot list the blocks: {unreadable}</p>}
+        {isOutdated && (
+          <p class="banner">
+            <span>troupe has been upgraded.</span>
+            <button onClick={() => location.reload()}>Reload</button>
+          </p>
+        )}
       </div>
       {failure && (
         <p class="banner error" role="alert">

@@ -4,21 +4,38 @@ import type { VNode } from "preact";
 import type { Block, BlockId } from "../protocol";
 import { outline, type Group } from "../state/outline";
 import { waitsForPerson, type Roster } from "../state/roster";
-import { nameOf, programOf } from "./labels";
-import { StateBadge } from "./StateBadge";
+import type { Session } from "../state/session";
+import { useStore } from "../state/store";
+import { stepFocus } from "./focus";
+import { costOf, nameOf, programOf } from "./labels";
+import { StateBadge } from "./parts/StateBadge";
+import { Whereabouts } from "./parts/Whereabouts";
+import { startDrag } from "./Stage";
 
-interface Props {
-  roster: Roster;
-  shown: BlockId | null;
-  onShow: (id: BlockId) => void;
-}
-
-export function BlockList({ roster, shown, onShow }: Props): VNode {
+export function BlockList({ session, roster }: { session: Session; roster: Roster }): VNode {
+  const { view } = session;
+  const [shown, places] = [useStore(view.shown), useStore(session.places)];
+  const held = new Map<BlockId | null, number>();
+  for (const { state, block_id: id } of useStore(session.messages.state) ?? []) {
+    if (state === "held") held.set(id, (held.get(id) ?? 0) + 1);
+  }
   const row = (block: Block): VNode => (
-    <button aria-current={block.blockid === shown} onClick={() => onShow(block.blockid)}>
-      <span class="name">{nameOf(block)}</span>
-      <StateBadge block={block} waiting={waitsForPerson(roster, block)} />
-      <span class="program">{programOf(block)}</span>
+    <button
+      aria-current={block.blockid === shown}
+      draggable
+      onDragStart={(event) => startDrag(event, block.blockid)}
+      onClick={() => view.show(block.blockid)}
+    >
+      <span class="line">
+        <span class="name">{nameOf(block)}</span>
+        <span class="program">{programOf(block)}</span>
+        {held.has(block.blockid) && <span class="held">{held.get(block.blockid)} held</span>}
+        <StateBadge block={block} waiting={waitsForPerson(roster, block)} />
+      </span>
+      <span class="line more">
+        <Whereabouts block={block} place={places.get(block.blockid)} />
+        <span class="cost">{costOf(block.status.usage)}</span>
+      </span>
     </button>
   );
   const heading = ({ of }: Group): VNode => {
@@ -27,7 +44,7 @@ export function BlockList({ roster, shown, onShow }: Props): VNode {
     return <h2 class="tab">{of.name}</h2>;
   };
   return (
-    <nav class="blocks" aria-label="Blocks" onKeyDown={(event) => stepFocus(event.currentTarget, event)}>
+    <nav class="blocks" aria-label="Blocks" onKeyDown={(event) => stepFocus(event, "button")}>
       {outline(roster).map((group) => (
         <section key={typeof group.of === "string" ? group.of : group.of.tabid}>
           {heading(group)}
@@ -47,12 +64,4 @@ export function BlockList({ roster, shown, onShow }: Props): VNode {
       ))}
     </nav>
   );
-}
-
-function stepFocus(list: HTMLElement, event: KeyboardEvent): void {
-  if (event.key !== "ArrowDown" && event.key !== "ArrowUp") return;
-  event.preventDefault();
-  const rows = [...list.querySelectorAll("button")];
-  const at = rows.findIndex((row) => row === document.activeElement);
-  rows[at + (event.key === "ArrowDown" ? 1 : -1)]?.focus();
 }

@@ -1,11 +1,12 @@
 // One call to action: who asks, the whole of what they ask, and the ways to answer.
 
 import type { VNode } from "preact";
-import type { Block, BlockId, Call, CallKind } from "../protocol";
+import { useRef } from "preact/hooks";
+import type { Block, Call, CallKind } from "../protocol";
 import type { Session } from "../state/session";
-import { nameOf } from "./labels";
-import { TextForm } from "./TextForm";
-import { webAddress } from "./UrlView";
+import { nameOf, spelledOut, timeOf, webAddress } from "./labels";
+import { Diff } from "./parts/Diff";
+import { TextForm } from "./parts/TextForm";
 
 const KINDS: Readonly<Record<CallKind, string>> = {
   permission: "Permission",
@@ -15,52 +16,83 @@ const KINDS: Readonly<Record<CallKind, string>> = {
   widget: "New launcher",
 };
 
+/** A key that comes sooner after a card has taken the last one's place was meant for that one. */
+const ARMING_MS = 300;
+
 interface Props {
   session: Session;
   call: Call;
   /** Left out beside the asker's own transcript, and for a call from outside any block. */
   asker?: Block;
-  onShow?: (id: BlockId) => void;
 }
 
-export function CallCard({ session, call, asker, onShow }: Props): VNode {
+export function CallCard({ session, call, asker }: Props): VNode {
+  const focusedAt = useRef(0);
   const answer = (text: string): Promise<boolean> =>
     session.attempt(session.client.request("attention.answer", { key: call.key, answer: text }));
   const choose = (click: MouseEvent, id: string): void => {
     // The next card slides under the pointer, and the second half of a double click must not answer it.
     if (click.detail < 2) void answer(id);
   };
-  const kind = KINDS[call.kind];
+  const show = (): void => asker && session.view.show(asker.blockid);
+  const onKey = (event: KeyboardEvent): void => {
+    if (
+      event.target !== event.currentTarget ||
+      event.repeat ||
+      event.ctrlKey ||
+      event.metaKey ||
+      event.altKey
+    )
+      return;
+    const option = call.options[Number(event.key) - 1];
+    if (option && performance.now() - focusedAt.current > ARMING_MS) void answer(option.id);
+    else if (event.key === "o") show();
+    else if (event.key === "Enter") (event.currentTarget as HTMLElement).querySelector("textarea")?.focus();
+    else return;
+    event.preventDefault();
+  };
+  const [kind, text] = [KINDS[call.kind], spelledOut(call.detail ?? call.text)];
   const link = call.url === null ? null : webAddress(call.url);
   const onlyInTerminal = call.in_terminal && call.options.length === 0;
   return (
-    <article class={`call ${call.kind}`} aria-label={kind}>
+    <article
+      class={`call ${call.kind}`}
+      aria-label={kind}
+      tabIndex={-1}
+      onKeyDown={onKey}
+      onFocus={() => (focusedAt.current = performance.now())}
+    >
       <header>
         <strong>{kind}</strong>
         {asker && (
-          <button class="link" onClick={() => onShow?.(asker.blockid)}>
+          <button class="link" onClick={show}>
             {nameOf(asker)}
           </button>
         )}
-        <time>{new Date(call.since_ms).toLocaleTimeString([], { timeStyle: "short" })}</time>
+        <time>{timeOf(call.since_ms)}</time>
       </header>
-      <p class="detail">{call.detail ?? call.text}</p>
+      {call.kind === "permission" ? <Diff text={text} /> : <p class="detail">{text}</p>}
       {link && (
         <a class="detail" href={link} target="_blank" rel="noopener noreferrer">
           {link}
         </a>
       )}
-      {onlyInTerminal && asker && <button onClick={() => onShow?.(asker.blockid)}>Answer in its terminal</button>}
-      {call.options.length > 0 && (
+      {onlyInTerminal && asker && <button onClick={show}>Answer in its terminal</button>}
+      {call.options.length > 0 && !session.isReadOnly && (
         <div class="options">
-          {call.options.map((option) => (
-            <button key={option.id} onClick={(click) => choose(click, option.id)}>
-              {option.label}
+          {call.options.map(({ id, label }, at) => (
+            <button
+              key={id}
+              class={id === "allow" ? "primary" : undefined}
+              onClick={(click) => choose(click, id)}
+            >
+              {at < 9 && <kbd aria-hidden="true">{at + 1}</kbd>}
+              {label}
             </button>
           ))}
         </div>
       )}
-      {call.kind === "question" && !onlyInTerminal && (
+      {call.kind === "question" && !onlyInTerminal && !session.isReadOnly && (
         <TextForm draftKey={call.key} label="Your answer" verb="Answer" onSubmit={answer} />
       )}
     </article>

@@ -1,100 +1,102 @@
 // One block: its title bar and actions, above its terminal, its conversation or its web page.
 
 import type { VNode } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Block, Call } from "../protocol";
+import type { Block } from "../protocol";
+import type { Roster } from "../state/roster";
+import { useSaved } from "../state/saved";
 import type { Session } from "../state/session";
-import { AgentView } from "./AgentView";
-import { Drawer, useDrawer } from "./Drawer";
-import { directoryOf, hasController, isInbox, nameOf, programOf, urlOf } from "./labels";
+import { useStore } from "../state/store";
+import { AgentView } from "./agent/AgentView";
+import { Changes } from "./agent/Changes";
+import { Drawer, useDrawer } from "./agent/Drawer";
+import { closeBlock, split, toggleZoom } from "./commands";
+import { hasController, isAgent, isInbox, nameOf, programOf, urlOf } from "./labels";
+import { BackButton } from "./parts/BackButton";
+import { IconButton } from "./parts/Icon";
+import { StateBadge } from "./parts/StateBadge";
+import { Whereabouts } from "./parts/Whereabouts";
+import { startDrag } from "./Stage";
 import { StartButton } from "./StartButton";
-import { StateBadge } from "./StateBadge";
 import { TerminalView } from "./TerminalView";
 import { UrlView } from "./UrlView";
 import { Usage } from "./Usage";
 
 interface Props {
   session: Session;
+  roster: Roster;
   block: Block;
-  /** Those to answer in this pane. */
-  calls: Call[];
-  waitingElsewhere: number;
-  onList: () => void;
+  canZoom: boolean;
 }
 
-export function Pane({ session, block, calls, waitingElsewhere, onList }: Props): VNode {
-  const { blockid, status } = block;
+export function Pane({ session, roster, block, canZoom }: Props): VNode {
+  const [{ view, isReadOnly }, { blockid, status }] = [session, block];
   const { shell, asked, toggle } = useDrawer(session, blockid);
+  const [changes, setChanges] = useSaved("sessionStorage", `troupe.changes.${blockid}`);
+  const [place, zoom] = [useStore(session.places).get(blockid), useStore(view.zoom)];
   const runs = hasController(block);
-  const about = runs ? [programOf(block), directoryOf(block)].filter(Boolean).join("  ·  ") : "";
+  const calls = roster.calls.filter((call) => call.block_id === blockid && status.is_agent_pane);
   return (
     <section class="pane" aria-label={nameOf(block)}>
-      <header class="bar">
-        <button class="to-list" onClick={onList}>
-          Blocks {waitingElsewhere > 0 && <span class="count">{waitingElsewhere}</span>}
-        </button>
+      <header class="bar" draggable onDragStart={(event) => startDrag(event, blockid)}>
+        <BackButton view={view} waiting={roster.calls.length - calls.length} />
         <h2>{nameOf(block)}</h2>
         <StateBadge block={block} waiting={block.state === "blocked"} />
-        <span class="program" title={about}>
-          {about}
+        <span class="about">
+          {runs && <span class="program roomy">{programOf(block)}</span>}
+          <Whereabouts block={block} place={place} />
         </span>
-        {status.shellprocstatus === "running" && <Usage client={session.client} blockid={blockid} />}
+        {status.shellprocstatus === "running" && <Usage session={session} blockid={blockid} />}
         <StartButton session={session} block={block} />
-        {status.is_agent_pane && (
-          <button aria-expanded={shell !== undefined} onClick={toggle}>
+        {isAgent(block) && (
+          <button
+            class="quiet"
+            aria-pressed={changes !== ""}
+            onClick={() => setChanges(changes ? "" : "shown")}
+          >
+            Diff
+          </button>
+        )}
+        {isAgent(block) && !isReadOnly && (
+          <button class="quiet" aria-pressed={shell !== undefined} onClick={toggle}>
             Shell
           </button>
         )}
-        <CloseButton session={session} block={block} />
+        {!isReadOnly && (
+          <IconButton
+            class="desk roomy"
+            icon="split"
+            label="Split"
+            onClick={() => split(session, block, "right")}
+          />
+        )}
+        {canZoom && (
+          <IconButton icon="zoom" label="Zoom" pressed={zoom === "in"} onClick={() => toggleZoom(view)} />
+        )}
+        <IconButton
+          icon="more"
+          label="More"
+          onClick={() => view.overlay.set({ is: "palette", about: block })}
+        />
+        {!isReadOnly && (
+          <IconButton class="desk" icon="close" label="Close" onClick={() => closeBlock(session, block)} />
+        )}
       </header>
-      {status.reason && <p class="strip reason">{status.reason}</p>}
-      {isInbox(block) && (
-        <div class="notice-page">
-          <p>An outside program collects the messages that are sent here.</p>
-          <pre class="command">troupe messages {nameOf(block)}</pre>
+      <div class="body">
+        <div class="content" inert={changes !== ""}>
+          {status.reason && <p class="strip reason">{status.reason}</p>}
+          {isInbox(block) && (
+            <div class="notice-page">
+              <p>An outside program collects the messages that are sent here.</p>
+              <pre class="command">troupe messages {nameOf(block)}</pre>
+            </div>
+          )}
+          {!runs && !isInbox(block) && <UrlView url={urlOf(block)} />}
+          {runs && status.is_agent_pane && <AgentView session={session} block={block} calls={calls} />}
+          {runs && !status.is_agent_pane && <TerminalView session={session} block={block} />}
         </div>
-      )}
-      {!runs && !isInbox(block) && <UrlView url={urlOf(block)} />}
-      {runs && status.is_agent_pane && <AgentView session={session} block={block} calls={calls} />}
-      {runs && !status.is_agent_pane && <TerminalView session={session} block={block} />}
+        {changes && <Changes session={session} block={block} />}
+      </div>
       {shell && <Drawer key={shell.blockid} session={session} shell={shell} takesFocus={asked} />}
     </section>
-  );
-}
-
-/** Asks first, since closing ends the block's processes and drops its history. */
-function CloseButton({ session, block }: { session: Session; block: Block }): VNode {
-  const dialog = useRef<HTMLDialogElement>(null);
-  const [step, setStep] = useState<"rest" | "asking" | "closing">("rest");
-  useLayoutEffect(() => {
-    if (step === "asking") dialog.current?.showModal();
-  }, [step]);
-
-  const answered = async (): Promise<void> => {
-    if (dialog.current?.returnValue === "close") {
-      setStep("closing");
-      if (await session.attempt(session.client.request("block.close", { blockid: block.blockid }))) return;
-    }
-    setStep("rest");
-  };
-
-  return (
-    <>
-      <button disabled={step === "closing"} onClick={() => setStep("asking")}>
-        {step === "closing" ? "Closing…" : "Close"}
-      </button>
-      {step === "asking" && (
-        <dialog ref={dialog} aria-label={`Close ${nameOf(block)}`} onClose={() => void answered()}>
-          <h2>Close {nameOf(block)}?</h2>
-          <p>Its processes end, and its history is removed.</p>
-          <div class="options">
-            <button onClick={() => dialog.current?.close()}>Keep it</button>
-            <button class="danger" onClick={() => dialog.current?.close("close")}>
-              Close it
-            </button>
-          </div>
-        </dialog>
-      )}
-    </>
   );
 }

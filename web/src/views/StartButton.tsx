@@ -7,7 +7,7 @@ import { awaitsStart } from "./labels";
 
 export function StartButton({ session, block }: { session: Session; block: Block }): VNode | null {
   const first = awaitsStart(block);
-  if (!first && block.state !== "exited") return null;
+  if (session.isReadOnly || (!first && block.state !== "exited")) return null;
   // Only force starts a block that has `cmd:runonstart` off.
   const start = (): Promise<Block> =>
     session.client.request("controllerresync", { blockid: block.blockid, forcerestart: first });

@@ -1,6 +1,7 @@
 // A block with no controller: a web page in a frame that cannot reach this one.
 
 import type { VNode } from "preact";
+import { webAddress } from "./labels";
 
 /**
  * Without `allow-same-origin` the frame and its popups have an origin of their own wherever they go, so
@@ -31,10 +32,4 @@ export function UrlView({ url }: { url: string }): VNode {
       <iframe key={href} title={href} sandbox={SANDBOX} referrerpolicy="no-referrer" src={href} />
     </div>
   );
-}
-
-export function webAddress(text: string): string | null {
-  if (!URL.canParse(text)) return null;
-  const { protocol, href } = new URL(text);
-  return protocol === "http:" || protocol === "https:" ? href : null;
 }

@@ -1,38 +1,22 @@
 // A running block's CPU and memory. Sampling costs the server, so a hidden page asks for none.
 
 import type { VNode } from "preact";
-import { useLayoutEffect, useMemo, useState } from "preact/hooks";
-import type { Client } from "../net/client";
 import type { BlockId } from "../protocol";
-import { Mirror } from "../state/mirror";
+import { useMirror } from "../state/mirror";
+import type { Session } from "../state/session";
 import { useStore } from "../state/store";
 import { usageSource } from "../state/usage";
+import { sizeOf } from "./labels";
 
-const MIB = 2 ** 20;
-const GIB = 2 ** 30;
-
-export function Usage({ client, blockid }: { client: Client; blockid: BlockId }): VNode | null {
-  const mirror = useMemo(() => new Mirror(client, usageSource(blockid)), [client, blockid]);
-  const visible = useVisible();
-  useLayoutEffect(() => (visible ? mirror.start() : undefined), [mirror, visible]);
-  const stats = useStore(mirror.state);
+export function Usage({ session, blockid }: { session: Session; blockid: BlockId }): VNode | null {
+  const isWanted = [useStore(session.device.isVisible), !useStore(session.device.isPhone)].every(Boolean);
+  const mirror = useMirror(session.client, blockid, () => usageSource(blockid), isWanted);
+  const stats = useStore(mirror.state)?.get(blockid)?.at(-1);
   if (!stats) return null;
-  const { cpu_percent: cpu, memory_bytes: bytes, processes } = stats;
-  const memory = bytes < GIB ? `${Math.round(bytes / MIB)} MiB` : `${(bytes / GIB).toFixed(1)} GiB`;
-  const counted = processes === 1 ? "1 process" : `${processes} processes`;
+  const counted = stats.processes === 1 ? "1 process" : `${stats.processes} processes`;
   return (
-    <span class="usage" title={`CPU and memory of ${counted}. 100% is one core.`}>
-      {Math.round(cpu)}% CPU · {memory}
+    <span class="usage roomy" title={`CPU and memory of ${counted}. 100% is one core.`}>
+      {Math.round(stats.cpu_percent)}% CPU · {sizeOf(stats.memory_bytes)}
     </span>
   );
-}
-
-function useVisible(): boolean {
-  const [state, setState] = useState(document.visibilityState);
-  useLayoutEffect(() => {
-    const changed = (): void => setState(document.visibilityState);
-    document.addEventListener("visibilitychange", changed);
-    return () => document.removeEventListener("visibilitychange", changed);
-  }, []);
-  return state === "visible";
 }

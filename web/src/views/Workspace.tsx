@@ -1,110 +1,116 @@
-// The signed-in page: the sidebar beside the shown block. At phone width it is one or the other.
+// The signed-in page: the sidebar beside the panes. On a phone it is one or the other.
 
 import type { VNode } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { BlockId, Call } from "../protocol";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { findBlock } from "../state/roster";
 import type { Session } from "../state/session";
 import { useStore } from "../state/store";
 import { Banners } from "./Banners";
-import { BlockList } from "./BlockList";
-import { CallCard } from "./CallCard";
-import { Pane } from "./Pane";
+import { allCommands, keysOf, perform, shortcutOf } from "./commands";
+import { Overlays } from "./overlays/Overlays";
+import { Messages } from "./pages/Messages";
+import { System } from "./pages/System";
+import { Sidebar } from "./Sidebar";
+import { Stage } from "./Stage";
+import { TabBar } from "./TabBar";
+
+const TAKES_KEYS =
+  ".chosen :is(.xterm textarea, .composer textarea, .url-view a, .changes):not([inert] *), .page .sheet";
 
 export function Workspace({ session }: { session: Session }): VNode {
-  const roster = useStore(session.roster.state);
-  const shownId = useStore(session.shown);
-  // Each move makes a new object, so that going to the same place again moves the focus back there.
-  const [place, setPlace] = useState<{ on: "list" | "pane" }>({ on: "pane" });
-  const sidebar = useRef<HTMLElement>(null);
-  const main = useRef<HTMLElement>(null);
-
+  const { view } = session;
+  const [roster, shownId, focus] = [
+    useStore(session.roster.state),
+    useStore(view.shown),
+    useStore(view.focus),
+  ];
+  const [page, half, overlay] = [useStore(view.page), useStore(view.half), useStore(view.overlay)];
+  useStore(session.browser);
+  const root = useRef<HTMLDivElement>(null);
   const shown = roster ? findBlock(roster, shownId) : undefined;
-  const calls = roster?.calls ?? [];
-  // An agent's calls are answered beside its transcript. A terminal would have to shrink to make room.
-  const inPane = (call: Call): boolean => call.block_id === shownId && shown?.status.is_agent_pane === true;
-  const inbox = calls.filter((call) => !inPane(call));
 
-  useEffect(() => {
-    document.title = calls.length > 0 ? `(${calls.length}) troupe` : "troupe";
-  }, [calls.length]);
-
-  const focusPlace = (): void => {
-    if (place.on === "list") sidebar.current?.querySelector<HTMLElement>("[aria-current=true]")?.focus();
-    else main.current?.querySelector<HTMLElement>(".xterm textarea, .composer textarea, .url-view a")?.focus();
+  const takeFocus = (): void => {
+    // On a phone, the keyboard would cover what was to be read.
+    if (session.device.isPhone.value || focus.on === "inbox" || overlay) return;
+    root.current
+      ?.querySelector<HTMLElement>(focus.on === "list" ? ".blocks [aria-current=true]" : TAKES_KEYS)
+      ?.focus();
   };
-  useLayoutEffect(focusPlace, [place]);
+  const handled = useRef(focus);
+  useLayoutEffect(() => {
+    if (!overlay && handled.current !== focus) takeFocus();
+    if (!overlay) handled.current = focus;
+  }, [focus, overlay]);
   useLayoutEffect(() => {
     // A pane that appears by itself must not take the rest of an answer that is being typed.
-    if (!document.activeElement?.closest(".inbox")) focusPlace();
+    if (!document.activeElement?.closest(".inbox, .chosen") && !root.current?.querySelector(".chosen:active"))
+      takeFocus();
   }, [shownId]);
   useLayoutEffect(() => {
-    // A drawer that closes, or a Start button that goes, takes the focus with it.
-    if (document.activeElement === document.body && getSelection()?.isCollapsed) focusPlace();
-  }, [roster?.blocks.length, shown?.status.shellprocstatus]);
-
-  const toList = (): void => setPlace({ on: "list" });
-  const show = (id: BlockId): void => {
-    session.show(id);
-    setPlace({ on: "pane" });
-  };
-  const openShell = async (): Promise<void> => {
-    if (await session.openShell()) setPlace({ on: "pane" });
-  };
-  // A terminal takes Tab for itself. Ctrl+comma is the way out, as terminals have no code for it.
-  const onKey = (event: KeyboardEvent): void => {
-    if (!event.ctrlKey || event.key !== ",") return;
-    event.preventDefault();
-    event.stopPropagation();
-    toList();
-  };
+    // A drawer that closes, or a button that goes, takes the focus with it.
+    if (document.activeElement === document.body && getSelection()?.isCollapsed) takeFocus();
+  }, [roster?.blocks.length, roster?.calls.length, shown?.status.shellprocstatus, overlay]);
+  useLayoutEffect(() => {
+    const onKey = (event: KeyboardEvent): void => {
+      const [shortcut, now] = [shortcutOf(event), session.roster.state.value];
+      const command = shortcut && now && allCommands(session, now).find((one) => one.shortcut === shortcut);
+      if (!command || view.overlay.value) return;
+      event.preventDefault();
+      event.stopPropagation();
+      perform(session, command);
+    };
+    addEventListener("keydown", onKey, true);
+    return () => removeEventListener("keydown", onKey, true);
+  }, [session]);
 
   return (
-    <div class={`workspace on-${shown ? place.on : "list"}`} onKeyDownCapture={onKey}>
-      <aside class="sidebar" ref={sidebar}>
-        <header class="bar">
-          <img src="/assets/icon.svg" alt="" width={22} height={22} />
-          <h1>troupe</h1>
-          <button onClick={() => void openShell()}>New shell</button>
-        </header>
-        <section class="inbox" aria-label="Waiting for you" aria-live="polite">
-          {inbox.length > 0 && <h2>Waiting for you · {inbox.length}</h2>}
-          {inbox.map((call) => {
-            const asker = roster ? findBlock(roster, call.block_id) : undefined;
-            return <CallCard key={call.key} session={session} call={call} asker={asker} onShow={show} />;
-          })}
-        </section>
-        {roster && <BlockList roster={roster} shown={shownId} onShow={show} />}
-        {shown && (
-          <footer>
-            <kbd>Ctrl</kbd> <kbd>,</kbd> comes back to this list
-          </footer>
+    <div class={`workspace on-${half}`} ref={root}>
+      <Sidebar session={session} roster={roster} />
+      <main>
+        {page === "messages" && <Messages session={session} />}
+        {page === "system" && roster && <System session={session} roster={roster} />}
+        {page === "panes" && !!roster?.tabs.length && (
+          <TabBar session={session} roster={roster} shown={shown} />
         )}
-      </aside>
-      <main ref={main}>
-        {shown && (
-          <Pane
-            key={shown.blockid}
-            session={session}
-            block={shown}
-            calls={calls.filter(inPane)}
-            waitingElsewhere={inbox.length}
-            onList={toList}
-          />
-        )}
-        {roster && !shown && <NoBlocks />}
+        {page === "panes" &&
+          roster &&
+          (shown ? (
+            <Stage session={session} roster={roster} shown={shown} />
+          ) : (
+            <NoBlocks session={session} />
+          ))}
       </main>
+      {roster && <Overlays session={session} roster={roster} />}
       <Banners session={session} />
     </div>
   );
 }
 
-function NoBlocks(): VNode {
+function NoBlocks({ session }: { session: Session }): VNode {
+  const { view } = session;
   return (
     <div class="notice-page">
+      <img src="/assets/icon.svg" alt="" width={44} height={44} />
       <h2>Nothing is running</h2>
-      <p>Open a new shell, or start an agent from any terminal:</p>
+      <p>
+        Start an agent in one of your projects. It keeps working when you close this page, and you are told
+        when it needs you.
+      </p>
+      <div class="options">
+        <button class="back" onClick={() => view.go("list")}>
+          Menu
+        </button>
+        {!session.isReadOnly && (
+          <button class="primary" onClick={() => view.overlay.set({ is: "launcher", kind: "agent" })}>
+            Start an agent
+          </button>
+        )}
+      </div>
+      <p>Or from any terminal:</p>
       <pre class="command">troupe agent claude --name coder</pre>
+      <p class="desk">
+        <kbd>{keysOf("palette")}</kbd> lists every command and its keys.
+      </p>
     </div>
   );
 }

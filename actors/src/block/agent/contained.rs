@@ -43,6 +43,7 @@ impl Prepares for Agent {
             News::Cut => self.end_preparation("it was cut short"),
             News::Done(ready) => {
                 self.end_preparation("it was cut short");
+                self.journal.saved.pins = ready.as_ref().map(|ready| ready.pins.clone()).unwrap_or_default();
                 return self.start(ready.map(Some), ctx);
             }
         }

@@ -49,6 +49,7 @@ pub(super) struct Checkpoint {
     pub restart_is_due: bool,
     /// The pull or install that has not said how it ended.
     pub installing: Option<troupe_protocol::Install>,
+    pub pins: crate::container::Pins,
     pub activity: Activity,
     pub conversation: Conversation,
     /// Where the first unread line of `stdout` starts.
@@ -184,7 +185,11 @@ impl Journal {
                 Entry { position, ts_ms: 0, body: EntryBody::System { text, raw: None } }
             })
         };
-        Ok(TranscriptPage { entries: lines.into_iter().map(parse).collect(), before })
+        Ok(TranscriptPage {
+            entries: lines.into_iter().map(parse).collect(),
+            before,
+            ..TranscriptPage::default()
+        })
     }
 
     fn checkpoint(&mut self) -> io::Result<()> {

@@ -53,7 +53,10 @@ impl Agent {
     pub(super) fn replace_if_due(&mut self) {
         let is_outdated =
             self.agent_spec().is_some_and(|agent| self.journal.saved.conversation.is_outdated(&agent.setup));
-        self.journal.saved.restart_is_due |= is_outdated;
+        let is_about_to_work =
+            self.pipes.is_some() && !self.waiting.is_empty() && !self.conversation().is_busy();
+        self.journal.saved.restart_is_due |=
+            is_outdated || (is_about_to_work && self.journal.saved.pins.have_slipped());
         if self.journal.saved.restart_is_due && !self.conversation().is_busy() {
             self.conversation().dismiss(TurnStatus::Aborted, "the agent was restarted");
         }

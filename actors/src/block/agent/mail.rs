@@ -49,7 +49,10 @@ impl Agent {
                 return Some(reason);
             }
             match self.waiting.pop_front_if(|_| !is_owed) {
-                Some(letter) if self.state.block.claim(&letter) => self.conversation().deliver(&letter),
+                Some(letter) if self.state.block.claim(&letter) => {
+                    let images = self.state.block.images_in(&letter);
+                    self.conversation().deliver(&letter, images)
+                }
                 Some(_) => {}
                 None => self.conversation().deliver_owed(),
             }

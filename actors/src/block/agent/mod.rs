@@ -21,7 +21,9 @@ use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use actix::prelude::*;
-use troupe_protocol::{BlockState, CallKey, Error, ErrorCode, Event, Evidence, TranscriptPage};
+use troupe_protocol::{
+    BlockState, CallKey, EntryBody, Error, ErrorCode, Event, Evidence, TranscriptPage, limits,
+};
 
 use super::core::Life;
 use super::facts::Facts;
@@ -71,6 +73,9 @@ pub(crate) struct Agent {
     /// Its container is being made ready, and has got this far.
     preparing: Option<SpawnHandle>,
     progress: Option<String>,
+    /// For a page that opens in the middle of a text: that so far, and the number of its last delta.
+    streaming: String,
+    streamed: u64,
     /// When the timer goes off.
     alarm: Option<(u64, SpawnHandle)>,
 }
@@ -126,7 +131,17 @@ impl Agent {
         for (index, entry) in entries.into_iter().map(Some).chain([None]).enumerate() {
             let text: String =
                 std::iter::from_fn(|| Some(deltas.next_if(|(at, _)| *at == index)?.1)).collect();
-            let delta = (!text.is_empty()).then_some(Event::TranscriptDelta { blockid, text });
+            if self.streaming.len() < limits::MESSAGE_BYTES {
+                self.streaming.push_str(&text);
+            }
+            if let Some(EntryBody::Text { .. } | EntryBody::Result(_)) =
+                entry.as_ref().map(|entry| &entry.body)
+            {
+                self.streaming = String::new();
+            }
+            self.streamed += u64::from(!text.is_empty());
+            let delta =
+                (!text.is_empty()).then_some(Event::TranscriptDelta { blockid, text, number: self.streamed });
             let entry = entry.map(|entry| Event::TranscriptEntry { blockid, entry });
             delta.into_iter().chain(entry).for_each(|event| bus.publish(event));
         }
@@ -194,6 +209,8 @@ impl Supervised for Agent {
             is_following_log: false,
             preparing: None,
             progress: None,
+            streaming: String::new(),
+            streamed: now_ms() * 1_000,
             alarm: None,
         })
     }
@@ -219,7 +236,8 @@ impl Handler<ReadPage> for Agent {
     type Result = Result<TranscriptPage, Error>;
 
     fn handle(&mut self, ReadPage { before, count }: ReadPage, _: &mut Context<Self>) -> Self::Result {
-        self.journal.page(before, count).map_err(disk_error)
+        let page = self.journal.page(before, count).map_err(disk_error)?;
+        Ok(TranscriptPage { streaming: self.streaming.clone(), streamed: self.streamed, ..page })
     }
 }
 

@@ -23,7 +23,8 @@ use troupe_protocol::{
 };
 use uuid::Uuid;
 
-use super::driver::{Dialect, Driver, Out, Protocol, Setup, Signal, Start};
+use super::driver::{Dialect, Driver, Out, Prompt, Protocol, Setup, Signal, Start};
+use crate::block::images::Image;
 use crate::messaging::{Letter, Progress, envelope};
 use asks::OpenAsk;
 pub(crate) use budget::Budget;
@@ -194,12 +195,12 @@ impl Conversation {
         })
     }
 
-    pub fn deliver(&mut self, letter: &Letter) {
+    pub fn deliver(&mut self, letter: &Letter, images: Vec<Image>) {
         let (header, id) = (&letter.header, Uuid::new_v4());
         let is_repeat = header.receipt.state != MessageState::Held && header.seq > self.unread_up_to;
         self.take(letter, id);
         let at = self.outbox.len();
-        self.prompt(id, &envelope::render(letter, is_repeat, self.now_ms));
+        self.prompt(id, Prompt { text: envelope::render(letter, is_repeat, self.now_ms), images });
         // It is delivered once it is written, and before anything more is said of it.
         let writes =
             self.outbox.range(at..).take_while(|effect| matches!(effect, Effect::Write { .. })).count();
@@ -214,7 +215,7 @@ impl Conversation {
         if let Some(text) = self.owed.take() {
             self.note(&text);
             self.begin_turn();
-            self.prompt(Uuid::new_v4(), &format!("[troupe] {text}"));
+            self.prompt(Uuid::new_v4(), Prompt { text: format!("[troupe] {text}"), images: Vec::new() });
         }
     }
 
@@ -418,10 +419,10 @@ impl Conversation {
         self.begin_turn();
     }
 
-    fn prompt(&mut self, id: Uuid, text: &str) {
+    fn prompt(&mut self, id: Uuid, prompt: Prompt) {
         (self.active_ms, self.limit.resets_ms) = (self.now_ms, None);
         self.process.iter_mut().for_each(|process| process.is_spent = process.dialect.is_per_turn());
-        self.drive(|driver, out| driver.prompt(id, text, out));
+        self.drive(|driver, out| driver.prompt(id, prompt, out));
     }
 
     /// They are fetched again, and go to the next process.

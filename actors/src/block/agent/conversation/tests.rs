@@ -25,7 +25,7 @@ fn hear(conversation: &mut Conversation, frame: Value) {
 
 /// Delivers message `seq`, and returns what the process calls it.
 fn deliver(conversation: &mut Conversation, seq: u64) -> Uuid {
-    conversation.deliver(&letter(seq, "text"));
+    conversation.deliver(&letter(seq, "text"), Vec::new());
     conversation.in_flight.last().unwrap().id
 }
 
@@ -101,7 +101,7 @@ fn a_turn_of_its_own_takes_no_other_message_and_joins_none() {
     assert!(conversation.hold(true).is_some() && conversation.hold(false).is_none());
     hear(&mut conversation, json!({"type": "result", "user_message_uuids": [id]}));
     assert!(conversation.hold(true).is_none());
-    conversation.deliver(&own);
+    conversation.deliver(&own, Vec::new());
     assert!(conversation.hold(false).is_some());
 }
 
@@ -135,7 +135,7 @@ fn a_message_is_marked_as_a_repeat_unless_its_first_process_surely_never_read_it
         }
         conversation.process_ended(None, "", (!rejected).then_some("gone"));
         start(&mut conversation);
-        conversation.deliver(&delivered);
+        conversation.deliver(&delivered, Vec::new());
         assert_eq!(last_frame(&conversation).contains("received the next message already"), is_marked);
     }
 }

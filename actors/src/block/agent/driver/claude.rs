@@ -9,7 +9,7 @@ use troupe_protocol::{EntryBody, TurnStatus, Usage};
 use uuid::Uuid;
 
 use super::json::{self, cut, list, number, text, word};
-use super::{Ask, Decision, Out, Protocol, Signal, Start, mcp};
+use super::{Ask, Decision, Out, Prompt, Protocol, Signal, Start, mcp};
 use crate::block::shell::Invocation;
 
 /// Tools that wake the agent later, from inside its own process.
@@ -105,9 +105,12 @@ impl Protocol for Claude {
         !self.is_per_turn
     }
 
-    fn prompt(&mut self, id: Uuid, text: &str, out: &mut Out) {
+    fn prompt(&mut self, id: Uuid, prompt: Prompt, out: &mut Out) {
         self.unanswered.extend((!self.gives_receipts).then_some(id));
-        let message = json!({"role": "user", "content": [{"type": "text", "text": text}]});
+        let content = prompt.parts(|image| {
+            Some(json!({"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": image.data64}}))
+        });
+        let message = json!({"role": "user", "content": content});
         out.push(Signal::frame(&json!({"type": "user", "uuid": id, "message": message})));
     }
 

@@ -7,7 +7,7 @@ use troupe_protocol::{Policy, TurnStatus};
 use uuid::Uuid;
 
 use super::json::{text, word};
-use super::{Out, Protocol, Signal, Start, codex_items, mcp};
+use super::{Out, Prompt, Protocol, Signal, Start, codex_items, mcp};
 use crate::block::shell::Invocation;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -51,12 +51,12 @@ impl CodexExec {
 }
 
 impl Protocol for CodexExec {
-    fn prompt(&mut self, id: Uuid, text: &str, out: &mut Out) {
+    fn prompt(&mut self, id: Uuid, Prompt { text, .. }: Prompt, out: &mut Out) {
         self.message = Some(id);
         if self.start.session.is_none() {
             mcp::usable(&self.start.setup.mcp, mcp::codex_has, out);
         }
-        out.extend([Signal::Write(text.to_owned()), Signal::CloseStdin]);
+        out.extend([Signal::Write(text), Signal::CloseStdin]);
     }
 
     fn frame(&mut self, frame: &Value, _: u64, out: &mut Out) {

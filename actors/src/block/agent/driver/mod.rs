@@ -20,6 +20,7 @@ use troupe_protocol::keeper::Exit;
 use troupe_protocol::{CallOption, EntryBody, McpServer, Policy, TurnStatus, Usage};
 use uuid::Uuid;
 
+use crate::block::images::Image;
 use crate::block::shell::Invocation;
 pub(super) use json::{cut, diff};
 
@@ -186,6 +187,24 @@ pub(super) enum Decision {
     Cancel,
 }
 
+/// Its text names each image too, for an agent that takes none.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Prompt {
+    pub text: String,
+    pub images: Vec<Image>,
+}
+
+impl Prompt {
+    /// As a list of content blocks.
+    fn parts(&self, image: impl Fn(&Image) -> Option<Value>) -> Value {
+        self.images
+            .iter()
+            .filter_map(image)
+            .chain([serde_json::json!({"type": "text", "text": self.text})])
+            .collect()
+    }
+}
+
 pub(super) type Out = Vec<Signal>;
 
 pub(super) trait Protocol {
@@ -205,7 +224,7 @@ pub(super) trait Protocol {
         false
     }
 
-    fn prompt(&mut self, id: Uuid, text: &str, out: &mut Out);
+    fn prompt(&mut self, id: Uuid, prompt: Prompt, out: &mut Out);
 
     fn frame(&mut self, frame: &Value, now_ms: u64, out: &mut Out);
 

@@ -6,7 +6,7 @@ use troupe_protocol::keeper::Exit;
 use troupe_protocol::{EntryBody, TurnStatus, limits};
 use uuid::Uuid;
 
-use super::{Out, Protocol, Signal};
+use super::{Out, Prompt, Protocol, Signal};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -19,8 +19,8 @@ impl Protocol for Plain {
         false
     }
 
-    fn prompt(&mut self, id: Uuid, text: &str, out: &mut Out) {
-        let line = Signal::Write(format!("{}\n", text.strip_suffix('\n').unwrap_or(text)));
+    fn prompt(&mut self, id: Uuid, Prompt { text, .. }: Prompt, out: &mut Out) {
+        let line = Signal::Write(format!("{}\n", text.strip_suffix('\n').unwrap_or(&text)));
         out.extend([line, Signal::CloseStdin, Signal::TurnBegan { session: None }, Signal::Accepted(id)]);
     }
 

@@ -14,7 +14,7 @@ use uuid::Uuid;
 
 use super::json::{list, word};
 use super::rpc::{Incoming, Rpc, client_info, explain};
-use super::{Ask, Decision, Out, Protocol, Signal, Start};
+use super::{Ask, Decision, Out, Prompt, Protocol, Signal, Start};
 use updates::Updates;
 
 const QUIET_MS: u64 = 250;
@@ -58,7 +58,7 @@ pub(in crate::block::agent) struct Acp {
     /// Requests that set the model and the like, still to be sent.
     choices: Vec<(String, Value)>,
     stage: Stage,
-    queued: Option<(Uuid, String)>,
+    queued: Option<(Uuid, Prompt)>,
     updates: Updates,
     /// While waiting for quiet: when that ends, and when it ends at the latest.
     quiet_ms: Option<(u64, u64)>,
@@ -76,10 +76,14 @@ impl Acp {
     }
 
     fn send_queued(&mut self, out: &mut Out) {
-        let Some((id, text)) = self.queued.take_if(|_| self.stage == Stage::Idle) else { return };
+        let Some((id, prompt)) = self.queued.take_if(|_| self.stage == Stage::Idle) else { return };
         self.updates.end_turn(None, out);
         (self.stage, self.quiet_ms) = (Stage::Prompted, None);
-        let params = json!({"sessionId": self.session, "prompt": [{"type": "text", "text": text}]});
+        let sees = self.capabilities["promptCapabilities"]["image"] == true;
+        let parts = prompt.parts(|image| {
+            sees.then(|| json!({"type": "image", "mimeType": image.media_type, "data": image.data64}))
+        });
+        let params = json!({"sessionId": self.session, "prompt": parts});
         out.push(self.rpc.request(Asked::Prompt, "session/prompt", params));
         out.extend([
             Signal::TurnBegan { session: self.session.clone().filter(|_| self.can_resume()) },
@@ -135,8 +139,8 @@ impl Protocol for Acp {
         self.stage == Stage::Opening
     }
 
-    fn prompt(&mut self, id: Uuid, text: &str, out: &mut Out) {
-        self.queued = Some((id, text.to_owned()));
+    fn prompt(&mut self, id: Uuid, prompt: Prompt, out: &mut Out) {
+        self.queued = Some((id, prompt));
         self.send_queued(out);
     }
 

@@ -15,7 +15,7 @@ use uuid::Uuid;
 
 use super::json::{self, number, text, word};
 use super::rpc::{Incoming, Rpc, client_info, explain};
-use super::{Ask, Decision, Out, Protocol, Signal, Start, codex_items, mcp};
+use super::{Ask, Decision, Out, Prompt, Protocol, Signal, Start, codex_items, mcp};
 
 /// Notifications that add nothing to a transcript.
 const QUIET: &str = "thread/started thread/status/changed thread/goal/cleared turn/diff/updated \
@@ -28,7 +28,7 @@ enum Asked {
     Resume,
     Start,
     Turn(Uuid),
-    Steer(Uuid, String),
+    Steer(Uuid, Prompt),
     Interrupt,
 }
 
@@ -48,7 +48,7 @@ pub(in crate::block::agent) struct AppServer {
     thread: Option<String>,
     turn: Turn,
     /// Messages that have not been sent.
-    queue: VecDeque<(Uuid, String)>,
+    queue: VecDeque<(Uuid, Prompt)>,
     /// The message being streamed. If it is cut, Codex never completes it.
     streaming: String,
     /// The diffs of unfinished edits, since a request to approve one does not have them.
@@ -86,13 +86,14 @@ impl AppServer {
 
     fn send_queued(&mut self, out: &mut Out) {
         while let Some(thread) = self.thread.as_ref().filter(|_| !matches!(self.turn, Turn::Requested(_)))
-            && let Some((id, text)) = self.queue.pop_front()
+            && let Some((id, prompt)) = self.queue.pop_front()
         {
-            let mut params = json!({"threadId": thread, "input": [{"type": "text", "text": text}]});
+            let input = prompt.parts(|image| Some(json!({"type": "localImage", "path": image.path})));
+            let mut params = json!({"threadId": thread, "input": input});
             out.push(match &self.turn {
                 Turn::Running(turn) => {
                     params["expectedTurnId"] = json!(turn);
-                    self.rpc.request(Asked::Steer(id, text), "turn/steer", params)
+                    self.rpc.request(Asked::Steer(id, prompt), "turn/steer", params)
                 }
                 _ => {
                     (self.turn, params["effort"]) = (Turn::Requested(id), json!(self.start.setup.effort));
@@ -128,8 +129,8 @@ impl AppServer {
                 out.push(Signal::Accepted(id))
             }
             // The turn ended first, or cannot be steered. The message gets the next one.
-            (Asked::Steer(id, text), _) => {
-                self.queue.push_back((id, text));
+            (Asked::Steer(id, prompt), _) => {
+                self.queue.push_back((id, prompt));
                 if matches!(self.turn, Turn::Running(_)) {
                     return;
                 }
@@ -243,8 +244,8 @@ impl Protocol for AppServer {
         self.thread.is_none()
     }
 
-    fn prompt(&mut self, id: Uuid, text: &str, out: &mut Out) {
-        self.queue.push_back((id, text.to_owned()));
+    fn prompt(&mut self, id: Uuid, prompt: Prompt, out: &mut Out) {
+        self.queue.push_back((id, prompt));
         self.send_queued(out);
     }
 

@@ -2,15 +2,15 @@
 
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Block, BlockId } from "../protocol";
-import { drawerOf } from "../state/roster";
-import { useSaved } from "../state/saved";
-import type { Session } from "../state/session";
-import { useStore } from "../state/store";
-import { nameOf } from "./labels";
-import { StartButton } from "./StartButton";
-import { StateBadge } from "./StateBadge";
-import { TerminalView } from "./TerminalView";
+import type { Block, BlockId } from "../../protocol";
+import { drawerOf } from "../../state/roster";
+import { useSaved } from "../../state/saved";
+import type { Session } from "../../state/session";
+import { useStore } from "../../state/store";
+import { nameOf } from "../labels";
+import { StartButton } from "../StartButton";
+import { StateBadge } from "../parts/StateBadge";
+import { TerminalView } from "../TerminalView";
 
 interface DrawerState {
   /** The drawer, while it is shown. */
@@ -23,7 +23,7 @@ interface DrawerState {
 /** An open drawer stays open across a reload. Hiding it leaves its shell running. */
 export function useDrawer(session: Session, agent: BlockId): DrawerState {
   const roster = useStore(session.roster.state);
-  const [openId, setOpenId] = useSaved(`troupe.drawer.${agent}`);
+  const [openId, setOpenId] = useSaved("sessionStorage", `troupe.drawer.${agent}`);
   const [asked, setAsked] = useState(false);
   const drawer = roster ? drawerOf(roster, agent) : undefined;
   const shell = drawer?.blockid === openId ? drawer : undefined;

@@ -1,8 +1,8 @@
 // A block's state, as a word with a coloured mark.
 
 import type { VNode } from "preact";
-import type { Block } from "../protocol";
-import { hasController, isInbox } from "./labels";
+import type { Block } from "../../protocol";
+import { hasController, isInbox } from "../labels";
 
 /** Those whose numbers are the same on every Unix. */
 const SIGNALS: Readonly<Partial<Record<number, string>>> = {
@@ -26,6 +26,9 @@ export function StateBadge({ block, waiting }: { block: Block; waiting: boolean 
   if (block.state === "exited") {
     if (signal) return <span class="state failed">{SIGNALS[signal] ?? `signal ${signal}`}</span>;
     if (code) return <span class="state failed">exit {code}</span>;
+  }
+  if (block.status.is_unseen && ["idle", "asleep", "exited"].includes(block.state)) {
+    return <span class="state finished">finished</span>;
   }
   return <span class={`state ${block.state}`}>{block.state}</span>;
 }

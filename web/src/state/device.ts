@@ -1,0 +1,23 @@
+// What the page knows of where it is shown.
+
+import { Store } from "./store";
+
+/** The style sheets follow the attribute that this sets. */
+const PHONE = "(max-width: 720px), (pointer: coarse) and (max-height: 500px)";
+
+export class Device {
+  readonly isPhone = new Store(false);
+  readonly isVisible = new Store(true);
+
+  constructor(until: AbortSignal) {
+    const phone = matchMedia(PHONE);
+    const look = (): void => {
+      document.documentElement.toggleAttribute("data-phone", phone.matches);
+      this.isPhone.set(phone.matches);
+      this.isVisible.set(document.visibilityState === "visible");
+    };
+    phone.addEventListener("change", look, { signal: until });
+    document.addEventListener("visibilitychange", look, { signal: until });
+    look();
+  }
+}

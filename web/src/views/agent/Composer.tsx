@@ -1,0 +1,85 @@
+// The box that sends an agent a message, with its model, its permissions and Interrupt.
+
+import type { VNode } from "preact";
+import type { Block } from "../../protocol";
+import { upload } from "../../state/images";
+import type { Session } from "../../state/session";
+import { nameOf, textOf } from "../labels";
+import { TextForm } from "../parts/TextForm";
+import { Picture } from "./Picture";
+
+const POLICIES = { ask: "Ask me", allow: "Allow all", deny: "Deny all" };
+
+/** Each agent's own names for its permission modes. */
+const MODES: Readonly<Partial<Record<string, string[]>>> = {
+  claude: ["plan", "acceptEdits", "auto"],
+  "claude-agent-acp": ["plan", "acceptEdits"],
+  codex: ["on-request", "never"],
+  gemini: ["plan", "autoEdit"],
+  qwen: ["plan", "auto-edit"],
+};
+
+export function Composer({ session, block }: { session: Session; block: Block }): VNode {
+  const [{ client }, { blockid, status }] = [session, block];
+  const [provider, model, mode] = ["agent:provider", "agent:model", "agent:permissionmode"].map((key) =>
+    textOf(block, key),
+  );
+  const set = (key: string, value: string): Promise<Block> =>
+    client.request("block.update", { blockid, meta: { [key]: value || null } });
+  const choice = (label: string, key: string, options: Record<string, string>, fallback = ""): VNode => (
+    <select
+      aria-label={label}
+      title={label}
+      value={textOf(block, key) || fallback}
+      onChange={(event) => void session.attempt(set(key, event.currentTarget.value))}
+    >
+      {Object.entries(options).map(([value, words]) => (
+        <option key={value} value={value}>
+          {words}
+        </option>
+      ))}
+    </select>
+  );
+  const modes = [...new Set([...(MODES[provider ?? ""] ?? []), ...(mode ? [mode] : [])])];
+  const keep = async (file: File): Promise<string | null> => {
+    const kept = upload(client, blockid, file);
+    return (await session.attempt(kept)) ? kept : null;
+  };
+  const chooseModel = (): void =>
+    session.view.overlay.set({
+      is: "name",
+      title: "Model, from the next turn on",
+      name: model ?? "",
+      act: (name) => set("agent:model", name),
+    });
+  return (
+    <div class="composer column">
+      <TextForm
+        draftKey={blockid}
+        label={`Message ${nameOf(block)}`}
+        verb="Send"
+        onSubmit={(text) => session.attempt(session.send(blockid, text))}
+        images={{ keep, draw: (path) => <Picture session={session} blockid={blockid} path={path} /> }}
+      >
+        <button type="button" class="quiet model" title="Model" onClick={chooseModel}>
+          {model === "" ? "Default model" : model}
+        </button>
+        {choice("Permissions", "agent:permissions", POLICIES, "ask")}
+        {modes.length > 0 &&
+          choice("Mode", "agent:permissionmode", {
+            "": "Default mode",
+            ...Object.fromEntries(modes.map((one) => [one, one])),
+          })}
+        <span class="gap" />
+        {(status.turn_active || block.state === "starting") && (
+          <button
+            type="button"
+            onClick={() => void session.attempt(client.request("block.interrupt", { blockid }))}
+          >
+            Interrupt
+          </button>
+        )}
+      </TextForm>
+    </div>
+  );
+}
