@@ -1,4 +1,4 @@
-//! Bundles `web/` into `OUT_DIR/page/dist`, which `src/http/page.rs` embeds.
+//! Bundles `web/` into `OUT_DIR/page/dist`, which `src/http/page.rs` embeds, and tells the linker one thing.
 //!
 //! npm runs on a copy, so the source tree is only read. Without the `page` feature nothing runs.
 
@@ -38,6 +38,10 @@ impl fmt::Display for Failure {
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
+    if env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
+        // Relocating 40,000 pointers would be most of what a call of the CLI costs.
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
     if env::var_os("CARGO_FEATURE_PAGE").is_none() {
         return;
     }

@@ -1,86 +1,119 @@
-//! Messages over HTTP to agents that answer at once.
+//! Messages over HTTP to agents that answer at once, and an agent's stream.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::io::Write;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
+use serde_json::json;
 use troupe_rig::Troupe;
 
-use crate::{Row, median, millis, timed};
+use crate::agent::{self, clock};
+use crate::callers::Http;
+use crate::measure::{interleaved, median, millis};
+use crate::table::Row;
 
-const SENDERS: usize = 64;
-const EACH: usize = 200;
+pub const SENDERS: usize = 64;
 
-/// Ends a turn for each line that it reads.
-const AGENT: &str = r#"#!/bin/sh
-exec sed -u 's/.*"uuid":\("[^"]*"\).*/{"type":"result","result":"ok","user_message_uuids":[\1]}/'"#;
+pub fn open_agents(troupe: &Troupe) {
+    agent::open(troupe, (0..SENDERS).map(|n| format!("a{n}")));
+}
 
-/// One connection that stays open.
-struct Connection(BufReader<TcpStream>, String);
+fn in_parallel(troupe: &Troupe, each: usize, request: impl Fn(&mut Http, usize, usize) + Sync) -> f64 {
+    let (connections, request): (Vec<_>, _) = ((0..SENDERS).map(|_| Http::to(troupe)).collect(), &request);
+    let took = millis(|| {
+        std::thread::scope(|scope| {
+            for (n, mut http) in connections.into_iter().enumerate() {
+                scope.spawn(move || (0..each).rev().for_each(|left| request(&mut http, n, left)));
+            }
+        });
+    });
+    (SENDERS * each) as f64 / took * 1e3
+}
 
-impl Connection {
-    fn to(troupe: &Troupe) -> Self {
-        let stream = TcpStream::connect(troupe.address()).unwrap();
-        stream.set_nodelay(true).unwrap();
-        Self(BufReader::new(stream), format!("Host: localhost\r\nAuthorization: Bearer {}", troupe.token()))
-    }
-
-    fn request(&mut self, line: &str, body: &str) {
-        let request =
-            format!("{line} HTTP/1.1\r\n{}\r\nContent-Length: {}\r\n\r\n{body}", self.1, body.len());
-        self.0.get_mut().write_all(request.as_bytes()).unwrap();
-        let head: Vec<String> =
-            self.0.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-        assert!(head[0].starts_with("HTTP/1.1 20"), "{head:?}");
-        let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-        self.0.read_exact(&mut vec![0; length.unwrap()]).unwrap();
-    }
+/// Messages a second, until each agent has answered its last.
+pub fn send_to_all(troupe: &Troupe, each: usize) -> f64 {
+    in_parallel(troupe, each, |http, n, left| {
+        let line = format!("POST /api/v1/actors/agent:a{n}/messages");
+        let receipt = http.request(&line, r#"{"message": "a line of about the usual length"}"#);
+        if left == 0 {
+            let receipt: serde_json::Value = serde_json::from_slice(&receipt).unwrap();
+            let last =
+                http.call("message.get", json!({"request_id": receipt["request_id"], "wait": "answered"}));
+            assert_eq!(last["state"], "answered");
+        }
+    })
 }
 
 pub fn rate() -> Vec<Row> {
     let troupe = Troupe::default();
-    let command = format!("cmd={}", troupe.script("agent", AGENT));
-    (0..SENDERS)
-        .for_each(|n| drop(troupe.ok(&["agent", "claude", "--name", &format!("a{n}"), "--meta", &command])));
-    let per_second = |request: &(dyn Fn(&mut Connection, usize) + Sync)| {
-        let connections: Vec<_> = (0..SENDERS).map(|_| Connection::to(&troupe)).collect();
-        let took = timed(|| {
-            std::thread::scope(|scope| {
-                for (n, mut connection) in connections.into_iter().enumerate() {
-                    scope.spawn(move || (0..EACH).for_each(|_| request(&mut connection, n)));
-                }
-            });
-        });
-        (SENDERS * EACH) as f64 / took.as_secs_f64()
-    };
-    let send = |connection: &mut Connection, to: usize, body: &str| {
-        connection.request(&format!("POST /api/v1/actors/agent:a{to}/messages"), body)
-    };
-    let health = per_second(&|connection, _| connection.request("GET /healthz", ""));
-    let messages = per_second(&|connection, n| {
-        send(connection, n, r#"{"message": "a line of about the usual length"}"#)
+    open_agents(&troupe);
+    send_to_all(&troupe, 1);
+    let [health, messages] = interleaved(3, &mut [false, true], |is_ours| match is_ours {
+        true => send_to_all(&troupe, 200),
+        false => in_parallel(&troupe, 500, |http, _, _| drop(http.request("GET /healthz", ""))),
     });
-
-    troupe.ok(&["wait", "--all", "--until", "idle"]);
-    let mut connection = Connection::to(&troupe);
-    let round_trip = |n: usize| {
-        millis(|| {
-            send(&mut connection, 0, &format!(r#"{{"message": "hi", "request_id": "r{n}"}}"#));
-            connection.request(&format!("GET /api/v1/messages/r{n}?wait=answered"), "");
-        })
-    };
-    let answered = median((0..200).map(round_trip).collect());
+    let (mut http, mut file) =
+        (Http::to(&troupe), std::fs::File::create(troupe.home().join("synced")).unwrap());
+    let [sync, to_stdin] = interleaved(200, &mut [false, true], |is_ours| {
+        std::thread::sleep(Duration::from_millis(5));
+        if !*is_ours {
+            return millis(|| file.write_all(&[1; 1_000]).and_then(|()| file.sync_data()).unwrap());
+        }
+        let sent = clock();
+        let id = &http.call("agent.send", json!({"address": "a0", "message": "hi"}))["request_id"];
+        let answered = http.call("message.get", json!({"request_id": id, "wait": "answered"}));
+        answered["answer"].as_str().unwrap().parse::<f64>().unwrap() - sent
+    });
     vec![
-        Row {
-            workload: "Messages a second, 64 senders to 64 agents (bare: `/healthz`)".into(),
-            bare: Some(health),
-            tmux: None,
-            troupe: messages,
-        },
-        Row {
-            workload: "One message to its answer, p50 ms".into(),
-            bare: None,
-            tmux: None,
-            troupe: answered,
-        },
+        Row::new("Messages answered a second, 64 senders to 64 agents (bare: `/healthz`)", messages)
+            .bare(health)
+            .target(messages / health, "× bare", 0.25..)
+            .own_target(10_000.0..),
+        Row::new("A message to an idle agent's stdin, p50 ms (bare: `fdatasync`)", to_stdin)
+            .bare(sync)
+            .target(to_stdin - sync, "ms added", ..=1.0),
+    ]
+}
+
+pub fn stream() -> Vec<Row> {
+    const FRAMES: usize = 200_000;
+    let (troupe, prompt) = (Troupe::default(), format!("stream {FRAMES}"));
+    agent::open(&troupe, ["a".to_owned()]);
+    let (mut http, mut socket) = (Http::to(&troupe), troupe.socket("/ws"));
+    socket.call("eventsub", json!({"event": "transcript.delta"}));
+    // Each piece is the time at which it was made, and a space.
+    let mut delay_of_last = |pieces: usize| {
+        http.call(
+            "agent.send",
+            json!({"address": "a", "message": format!("stream {pieces}"), "own_turn": true}),
+        );
+        let (mut seen, mut text) = (0, String::new());
+        while seen < pieces {
+            socket.frames.clear();
+            socket.frame(|frame| frame["event"] == "transcript.delta")["data"]["text"]
+                .as_str()
+                .unwrap()
+                .clone_into(&mut text);
+            seen += text.matches(' ').count();
+        }
+        clock() - text.split(' ').next().unwrap().parse::<f64>().unwrap()
+    };
+    let first = median((0..100).map(|_| (std::thread::sleep(Duration::from_millis(5)), delay_of_last(1)).1));
+    let [bare, ours] = interleaved(5, &mut [false, true], |is_ours| {
+        let mut piped = Command::new("sh");
+        piped.args([
+            "-c",
+            "echo \"$0\" | ./agent | cat",
+            &json!({"message": {"content": prompt}}).to_string(),
+        ]);
+        piped.current_dir(troupe.work()).stdout(Stdio::null());
+        FRAMES as f64 * 1e3
+            / if *is_ours { delay_of_last(FRAMES) } else { millis(|| piped.status().unwrap()) }
+    });
+    vec![
+        Row::new("An agent's frames a second to a WebSocket (bare: piped to `cat`)", ours)
+            .bare(bare)
+            .own_target(100_000.0..),
+        Row::new("Its first token to that WebSocket, p50 ms", first).own_target(..=1.0),
     ]
 }

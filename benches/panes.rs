@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use troupe_rig::{Troupe, eventually, signal};
 
-use crate::systems::{Text, Tmux};
-use crate::{Row, interleaved, millis};
+use crate::measure::{interleaved, median, millis};
+use crate::peers::Tmux;
+use crate::table::Row;
+use crate::text::Text;
 
 const PANES: usize = 100;
 
@@ -16,30 +18,22 @@ pub fn calls() -> Vec<Row> {
     tmux.run(&["new-session", "-d", "-s", "it", "cat"]);
     troupe.ok(&["run", "--name", "it", "--", "cat"]);
     let compare = |workload: &str, theirs: &[&str], ours: &[&str]| {
-        let [bare, tmux, troupe] = interleaved(
-            60,
-            [
-                &mut || millis(|| drop(Command::new("true").output())),
-                &mut || millis(|| drop(tmux.run(theirs))),
-                &mut || millis(|| assert!(troupe.command(ours).output().unwrap().status.success())),
-            ],
-        );
-        Row {
-            workload: format!("{workload} by the CLI, ms (bare: `true`)"),
-            bare: Some(bare),
-            tmux: Some(tmux),
-            troupe,
-        }
+        let mut commands = [Command::new("/bin/true"), tmux.command(theirs), troupe.command(ours)];
+        let [bare, tmux, troupe] = interleaved(200, &mut commands, |command| {
+            millis(|| assert!(command.output().unwrap().status.success()))
+        });
+        let row = Row::new(format!("{workload} by the CLI, ms (bare: `true`)"), troupe).bare(bare).tmux(tmux);
+        (row, troupe / tmux, (troupe - bare) / (tmux - bare))
     };
-    vec![
-        compare(
-            "Type a line",
-            &["send-keys", "-t", "it", "a line", "Enter"],
-            &["type", "it", "a line", "--enter"],
-        ),
-        compare("Read the screen", &["capture-pane", "-p", "-t", "it"], &["read", "it"]),
-        compare("Open a terminal", &["new-session", "-d", "cat", "-u"], &["run", "--", "cat", "-u"]),
-    ]
+    let (typing, _, added) = compare(
+        "Type a line",
+        &["send-keys", "-t", "it", "a line", "Enter"],
+        &["type", "it", "a line", "--enter"],
+    );
+    let (reading, ..) = compare("Read the screen", &["capture-pane", "-p", "-t", "it"], &["read", "it"]);
+    let (opening, ratio, _) =
+        compare("Open a terminal", &["new-session", "-d", "cat", "-u"], &["run", "--", "cat", "-u"]);
+    vec![typing.target(added, "× what tmux adds", ..=0.5), reading, opening.target(ratio, "× tmux", ..=1.0)]
 }
 
 /// The sum of a number picked from a file of each process.
@@ -96,15 +90,13 @@ pub fn hundred() -> Vec<Row> {
     let our_pids = || vec![troupe.keeper_pid(), troupe.server_pid()];
     let ours =
         measure("troupe", &|line| drop(troupe.ok(&["run", "--size", "120x40", "--", line])), &our_pids);
-    let names = [
-        "Memory of 100 empty terminals, PSS MB",
-        "Each prints 10,000 coloured lines, s",
-        "Memory after that, PSS MB",
-        "CPU while they sit idle, % of a core",
+    let row = |at: usize, workload: &str| Row::new(workload, ours[at]).tmux(theirs[at]);
+    let mut rows = vec![
+        row(0, "Memory of 100 empty terminals, PSS MB").own_target(..=20.0),
+        row(1, "Each prints 10,000 coloured lines, s").target(ours[1] / theirs[1], "× tmux", ..=0.3),
+        row(2, "Memory after that, PSS MB").target(ours[2] / theirs[2], "× tmux", ..=0.05),
+        row(3, "CPU while they sit idle, % of a core").own_target(..=0.1),
     ];
-    let mut rows: Vec<_> = (0..4)
-        .map(|at| Row { workload: names[at].into(), bare: None, tmux: Some(theirs[at]), troupe: ours[at] })
-        .collect();
 
     let ids: Vec<String> =
         troupe.blocks().iter().map(|block| block["blockid"].as_str().unwrap().to_owned()).collect();
@@ -114,30 +106,23 @@ pub fn hundred() -> Vec<Row> {
     });
     std::thread::sleep(Duration::from_secs(3));
     let after_reading = megabytes(&our_pids());
-    let attach = || troupe.socket(&format!("/api/v1/blocks/{}/attach", ids[0]));
-    let [after_kill] = interleaved(
-        5,
-        [&mut || {
-            let (server, word) = (troupe.server_pid(), format!("back{}", troupe.server_pid()));
-            millis(|| {
-                signal(server, rustix::process::Signal::KILL);
-                eventually(|| if troupe_rig::is_alive(server) { Err(String::new()) } else { Ok(()) });
-                let mut socket = attach();
-                socket.press(&word);
-                socket.until_text(&word);
-            })
-        }],
-    );
-    let own = [
-        ("Read one's 10,000 lines by the CLI, ms", read_all / PANES as f64),
-        ("Memory after reading them all, PSS MB", after_reading),
-        ("`kill -9` of the server to the next echo, ms", after_kill),
-    ];
-    rows.extend(own.map(|(workload, troupe)| Row {
-        workload: workload.into(),
-        bare: None,
-        tmux: None,
-        troupe,
-    }));
+    let after_kill = median((0..5).map(|_| kill_to_echo(&troupe, &ids[0])));
+    rows.extend([
+        Row::new("Read one's 10,000 lines by the CLI, ms", read_all / PANES as f64),
+        Row::new("Memory after reading them all, PSS MB", after_reading),
+        Row::new("`kill -9` of the server to the next echo, ms", after_kill).own_target(..=300.0),
+    ]);
     rows
+}
+
+pub fn kill_to_echo(troupe: &Troupe, target: &str) -> f64 {
+    let server = troupe.server_pid();
+    let word = format!("back{server}");
+    millis(|| {
+        signal(server, rustix::process::Signal::KILL);
+        eventually(|| if troupe_rig::is_alive(server) { Err(String::new()) } else { Ok(()) });
+        let mut socket = troupe.socket(&format!("/api/v1/blocks/{target}/attach"));
+        socket.press(&word);
+        socket.until_text(&word);
+    })
 }

@@ -1,111 +1,115 @@
-//! One terminal: a key's echo, and `cat` of a large file.
+//! One terminal: a key's echo, `cat` of a large file, and its first screen.
 
-use std::fs::File;
-use std::io::{Read, Write};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use troupe_rig::{Socket, Troupe};
+use troupe_rig::Troupe;
 
-use crate::systems::{Text, Tmux};
-use crate::{Row, interleaved, timed};
+use crate::measure::{interleaved, millis, percentile};
+use crate::peers::{Client, Systems};
+use crate::table::Row;
+use crate::text::Text;
 
-/// A way to type into a program and see its output.
-enum Client {
-    Pty(File),
-    Socket(Box<Socket>),
+const ECHO: [&str; 2] = ["stty raw -echo", "exec cat"];
+const CAT: [&str; 2] = ["stty -echo", "while read word; do cat input; echo \"$word\"; done"];
+
+/// Our two rows. `judge` gets the bare figure and the peers' too.
+fn rows(workload: &str, values: [f64; 6], judge: impl Fn(Row, f64, [f64; 3]) -> Row) -> Vec<Row> {
+    let [bare, peers @ .., attach, socket] = values;
+    let row =
+        |(how, troupe)| Row { peers: peers.map(Some), ..Row::new(format!("{workload}, {how}"), troupe) };
+    [("`attach`", attach), ("WebSocket", socket)].map(|ours| judge(row(ours).bare(bare), bare, peers)).into()
 }
 
-impl Client {
-    /// Types, and reads until `until` has been shown.
-    fn exchange(&mut self, keys: &str, until: &str) {
-        let (mut seen, mut buffer) = (Vec::new(), vec![0; 64 << 10]);
-        match self {
-            Self::Pty(master) => master.write_all(keys.as_bytes()).unwrap(),
-            Self::Socket(socket) => socket.press(keys),
-        }
-        while memchr::memmem::find(&seen, until.as_bytes()).is_none() {
-            seen.drain(..seen.len().saturating_sub(until.len()));
-            match self {
-                Self::Pty(master) => {
-                    let count = master.read(&mut buffer).unwrap();
-                    seen.extend_from_slice(&buffer[..count]);
-                }
-                Self::Socket(socket) => {
-                    assert!(socket.read());
-                    seen.append(&mut socket.bytes);
-                }
-            }
-        }
-    }
+fn least(values: [f64; 3]) -> f64 {
+    values.into_iter().fold(f64::MAX, f64::min)
 }
 
-/// `program`, which prints "ready": bare, in tmux, under `troupe attach`, and over the WebSocket.
-fn clients(troupe: &Troupe, tmux: &Tmux, program: &str) -> [Client; 4] {
-    tmux.run(&["new-session", "-d", program]);
-    let [attached, socket] = [(); 2].map(|()| troupe.ok(&["run", "--size", "120x40", "--", program]));
-    let in_pty = |line: &str| Client::Pty(troupe.pty(line, 120, 40).1);
-    let mut clients = [
-        in_pty(program),
-        in_pty("TERM=xterm-256color exec tmux -uS tmux.sock attach"),
-        in_pty(&format!("exec \"$TROUPE\" attach {attached}")),
-        Client::Socket(troupe.socket(&format!("/api/v1/blocks/{socket}/attach")).into()),
-    ];
-    clients.iter_mut().for_each(|client| client.exchange("", "ready"));
-    clients
+fn echo_micros(client: &mut Client, keys: &AtomicUsize) -> f64 {
+    // zellij sends a whole line again, so a key must differ from those before it.
+    let key = char::from_u32(0x4e00 + keys.fetch_add(1, Relaxed) as u32 % 20_000).unwrap().to_string();
+    std::thread::sleep(Duration::from_millis(20));
+    millis(|| client.exchange(&key, &key)) * 1e3
 }
 
-fn rows(
-    workload: &str,
-    rounds: usize,
-    clients: &mut [Client; 4],
-    measure: impl Fn(&mut Client, usize) -> f64,
-) -> Vec<Row> {
-    let measure = &measure;
-    let mut measures = clients.each_mut().map(|client| {
-        let mut round = 0..;
-        move || measure(client, round.next().unwrap())
-    });
-    let [bare, tmux, attach, socket] = interleaved(rounds, measures.each_mut().map(|measure| measure as _));
-    let row = |(how, troupe)| Row {
-        workload: format!("{workload}, {how}"),
-        bare: Some(bare),
-        tmux: Some(tmux),
-        troupe,
-    };
-    [("`attach`", attach), ("WebSocket", socket)].map(row).into()
+fn cat_seconds(client: &mut Client, calls: &AtomicUsize) -> f64 {
+    let end = format!("END{}X", calls.fetch_add(1, Relaxed));
+    millis(|| client.exchange(&format!("{end}\r"), &end)) / 1e3
 }
 
 pub fn echo() -> Vec<Row> {
-    let troupe = Troupe::default();
-    let tmux = Tmux::start(&troupe);
-    let mut clients = clients(&troupe, &tmux, "stty raw -echo; echo ready; exec cat");
-    rows("Key to echo, 20 ms apart, p50 µs", 200, &mut clients, |client, _| {
-        std::thread::sleep(Duration::from_millis(20));
-        timed(|| client.exchange("~", "~")).as_secs_f64() * 1e6
+    let (troupe, keys) = (Troupe::default(), AtomicUsize::new(0));
+    let systems = Systems::start(&troupe);
+    let values =
+        interleaved(150, &mut systems.running(ECHO[0], ECHO[1]), |client| echo_micros(client, &keys));
+    rows("Key to echo, 20 ms apart, p50 µs", values, |row, bare, peers| {
+        let (added, most) = (row.troupe - bare, if row.workload.contains("attach") { 0.7 } else { 1.0 });
+        row.target(added / (least(peers) - bare), "× what the best peer adds", ..=most)
+    })
+}
+
+pub fn echo_beside_a_flood() -> Vec<Row> {
+    let (troupe, count) = (Troupe::default(), AtomicUsize::new(0));
+    let systems = Systems::start(&troupe);
+    std::fs::write(troupe.work().join("input"), Text::Log.of_size(16_000_000)).unwrap();
+    let mut floods = systems.running(CAT[0], CAT[1]).into_iter();
+    let mut pairs = systems.running(ECHO[0], ECHO[1]).map(|typed| (typed, floods.next().unwrap()));
+    let values = interleaved(3, &mut pairs, |(typed, flood)| {
+        let is_done = AtomicBool::new(false);
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                while !is_done.load(Relaxed) {
+                    cat_seconds(flood, &count);
+                }
+            });
+            let echoes = (0..80).map(|_| echo_micros(typed, &count)).collect();
+            is_done.store(true, Relaxed);
+            percentile(echoes, 95)
+        })
+    });
+    rows("Key to echo beside a flood, p95 µs", values, |row, _, peers| {
+        let ratio = row.troupe / least(peers);
+        row.target(ratio, "× the best peer", ..=1.0)
     })
 }
 
 pub fn cat() -> Vec<Row> {
-    const BYTES: usize = 32_000_000;
-    let troupe = Troupe::default();
-    let tmux = Tmux::start(&troupe);
-    let mut clients = clients(
-        &troupe,
-        &tmux,
-        "stty -echo; echo ready; while read word; do cat input; echo \"$word\"; done",
-    );
-    let each = [(Text::Log, "log lines"), (Text::Coloured, "256-colour text"), (Text::Cjk, "CJK text")].map(
-        |(text, name)| {
-            let (mut input, mut lines) = (String::new(), text.lines());
-            while input.len() < BYTES {
-                input.extend(lines.next());
-            }
-            std::fs::write(troupe.work().join("input"), input).unwrap();
-            rows(&format!("`cat` 32 MB of {name}, MB/s"), 7, &mut clients, |client, round| {
-                let end = format!("END{}{round}", name.len());
-                BYTES as f64 / 1e6 / timed(|| client.exchange(&format!("{end}\r"), &end)).as_secs_f64()
-            })
-        },
-    );
+    const MEGABYTES: f64 = 32.0;
+    let (troupe, calls) = (Troupe::default(), AtomicUsize::new(0));
+    let systems = Systems::start(&troupe);
+    let mut clients = systems.running(CAT[0], CAT[1]);
+    let texts = [(Text::Log, "log lines"), (Text::Coloured, "256-colour text"), (Text::Cjk, "CJK text")];
+    let each = texts.map(|(text, name)| {
+        std::fs::write(troupe.work().join("input"), text.of_size((MEGABYTES * 1e6) as usize)).unwrap();
+        let values = interleaved(5, &mut clients, |client| MEGABYTES / cat_seconds(client, &calls));
+        rows(&format!("`cat` 32 MB of {name}, MB/s"), values, |row, bare, [tmux, ..]| {
+            let ours = row.troupe;
+            let row = row.target(ours / bare, "× bare", 0.9..);
+            if matches!(text, Text::Log) { row } else { row.target(ours / tmux, "× tmux", 2.0..) }
+        })
+    });
     each.into_iter().flatten().collect()
+}
+
+/// A terminal that has printed that many megabytes, and then "ready".
+pub fn after_printing(troupe: &Troupe, megabytes: usize) -> String {
+    std::fs::write(troupe.work().join("input"), Text::Coloured.of_size(1_000_000)).unwrap();
+    let line = format!("for n in $(seq {megabytes}); do cat input; done; echo ready; : >$$; exec cat");
+    let id = troupe.ok(&["run", "--size", "120x40", "--", &line]);
+    let done = troupe.work().join(troupe.pid_of(&id).to_string());
+    while !done.exists() {
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    id
+}
+
+pub fn first_screen() -> Vec<Row> {
+    let troupe = Troupe::default();
+    let [empty, full] = interleaved(41, &mut [0, 1_000].map(|size| after_printing(&troupe, size)), |id| {
+        millis(|| {
+            Client::Troupe(troupe.socket(&format!("/api/v1/blocks/{id}/attach")).into()).exchange("", "ready")
+        })
+    });
+    let row = Row::new("First screen after 1 GB of output, ms (bare: an empty terminal)", full).bare(empty);
+    vec![row.target(full / empty, "× bare", ..=2.0).own_target(..=20.0)]
 }

@@ -44,6 +44,7 @@ pub(crate) struct Services {
     pub store: Store,
     pub bus: Bus,
     pub windows: attention::Windows,
+    pub echo: crate::block::terminal::Echo,
     /// Stirred once a browser has been signed out.
     pub revocations: watch::Sender<()>,
     pub access: Mailbox<Access>,
@@ -88,6 +89,7 @@ impl Runtime {
             store,
             bus,
             windows: Default::default(),
+            echo: Default::default(),
             revocations: Default::default(),
             access,
             registry,

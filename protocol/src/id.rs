@@ -122,8 +122,9 @@ impl Name {
 }
 
 impl RequestId {
+    /// They rise with time, so that the store appends.
     pub fn random() -> Self {
-        Self(Uuid::new_v4().to_string())
+        Self(Uuid::now_v7().to_string())
     }
 }
 

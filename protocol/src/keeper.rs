@@ -1,6 +1,6 @@
 //! What the server and the CLI say to the keeper.
 //!
-//! A connection carries one [`Envelope`] and one [`Reply`], each a line of JSON; descriptors ride on
+//! A connection carries an [`Envelope`] and then its [`Reply`], any number of times, each a line of JSON; descriptors ride on
 //! the reply. A keeper outlives upgrades of the server, so a change that an older keeper would
 //! misread must raise [`VERSION`].
 
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{BlockId, Error, StopOutcome, TermSize};
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// How long processes get between being asked to end and being killed.
 pub const GRACE: Duration = Duration::from_secs(5);

@@ -58,7 +58,10 @@ pub use message::{
     Tier, Trust,
 };
 pub use meta::{Controller, Meta, Policy};
-pub use socket::{AttachControl, AttachNotice, Response, SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX, Window};
+pub use socket::{
+    AttachControl, AttachNotice, Response, SUBPROTOCOL, TAKE_OVER, TOKEN_SUBPROTOCOL_PREFIX, Window,
+    control_key_at,
+};
 pub use tab::{Layout, Share, Tab};
 pub use transcript::{
     Entry, EntryBody, Install, InstallState, PlanStep, TranscriptPage, TurnResult, TurnStatus,

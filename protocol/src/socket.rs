@@ -60,3 +60,15 @@ pub struct Window {
     pub window_id: crate::Name,
     pub block_ids: Vec<crate::BlockId>,
 }
+
+/// Ctrl-T, by which a person at `troupe attach` takes over from an agent.
+pub const TAKE_OVER: u8 = 0x14;
+
+/// Where Ctrl and `key` is in what was typed: as a control byte, or as the two newer keyboard protocols spell it.
+pub fn control_key_at(typed: &[u8], key: u8) -> Option<usize> {
+    (0..typed.len()).find(|at| {
+        let is_at = |spelling: String| typed[*at..].starts_with(spelling.as_bytes());
+        typed[*at] == key & 0x1f
+            || (typed[*at] == 0x1b && (is_at(format!("\x1b[{key};5u")) || is_at(format!("\x1b[27;5;{key}~"))))
+    })
+}

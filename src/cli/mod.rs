@@ -78,6 +78,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Verb {
     Run(run::Args),
     Agent(Box<agent::Args>),

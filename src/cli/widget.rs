@@ -22,7 +22,7 @@ enum Action {
     /// Save one under --name: a command, or with --meta any other block
     Add {
         #[command(flatten)]
-        opening: Opening,
+        opening: Box<Opening>,
         /// Ask the person first, for this reason. An agent must
         #[arg(long, value_name = "REASON")]
         propose: Option<String>,

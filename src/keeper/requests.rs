@@ -1,4 +1,4 @@
-//! The keeper's side of its protocol: one request on each connection.
+//! The keeper's side of its protocol.
 
 use std::os::fd::OwnedFd;
 use std::rc::Rc;
@@ -35,26 +35,27 @@ impl Keeper {
 
     /// A request is carried out whole even if its sender has died, and its reply is then dropped.
     async fn serve(self: Rc<Self>, stream: UnixStream) {
-        let Ok((line, _)) = link::receive(&stream).await else { return };
-        let request = parse(&line);
-        drop(line);
-        let answered = match request {
-            Ok(Request::Stop { wait: true }) => {
-                self.begin_stop();
-                return self.mourners.borrow_mut().push(stream);
-            }
-            Ok(Request::Wait { block, spawn }) => tokio::select! {
-                exit = self.wait(block, spawn) => exit.map(|exit| (Answer::Exit(exit), Rc::default())),
-                () = hung_up(&stream) => return,
-            },
-            Ok(request) => self.answer(request).await,
-            Err(error) => Err(error),
-        };
-        let (reply, fds): (Reply, _) = match answered {
-            Ok((answer, fds)) => (Ok(answer), fds),
-            Err(error) => (Err(error), Rc::default()),
-        };
-        drop(link::send(&stream, &reply, &fds).await);
+        while let Ok((line, _)) = link::receive(&stream).await {
+            let request = parse(&line);
+            drop(line);
+            let answered = match request {
+                Ok(Request::Stop { wait: true }) => {
+                    self.begin_stop();
+                    return self.mourners.borrow_mut().push(stream);
+                }
+                Ok(Request::Wait { block, spawn }) => tokio::select! {
+                    exit = self.wait(block, spawn) => exit.map(|exit| (Answer::Exit(exit), Rc::default())),
+                    () = hung_up(&stream) => return,
+                },
+                Ok(request) => self.clone().answer(request).await,
+                Err(error) => Err(error),
+            };
+            let (reply, fds): (Reply, _) = match answered {
+                Ok((answer, fds)) => (Ok(answer), fds),
+                Err(error) => (Err(error), Rc::default()),
+            };
+            drop(link::send(&stream, &reply, &fds).await);
+        }
     }
 
     async fn answer(self: Rc<Self>, request: Request) -> Result<(Answer, Rc<[OwnedFd]>), Error> {

@@ -74,7 +74,7 @@ mod tests {
     use super::*;
 
     fn delta(bytes: usize) -> Event {
-        Event::TranscriptDelta { blockid: BlockId::random(), text: "x".repeat(bytes) }
+        Event::TranscriptDelta { blockid: BlockId::random(), text: "x".repeat(bytes), number: 1 }
     }
 
     fn read(history: &History, seq: u64) -> Vec<(u64, &str)> {

@@ -177,8 +177,11 @@ impl EventClient {
             let answer = async {
                 let lane = lanes.iter().zip(LANES).find(|(_, methods)| methods.contains(&&*method));
                 let _turn = OptionFuture::from(lane.map(|(lane, _)| lane.lock())).await;
-                let result = runtime.run_method(&caller, &method, params).await;
-                drop(out.send(json_frame(&response(id, result))).await);
+                let frame = match runtime.run_method(&caller, &method, params).await {
+                    Ok(result) => Frame::Text(format!(r#"{{"id":{id},"result":{result}}}"#)),
+                    Err(error) => json_frame(&Response::Error { id, error }),
+                };
+                drop(out.send(frame).await);
             };
             tokio::select! {
                 biased;

@@ -5,6 +5,7 @@
 
 mod events;
 mod subscriptions;
+pub mod tty;
 mod viewer;
 
 use std::sync::Arc;
@@ -47,7 +48,7 @@ impl Default for Clients {
 /// The edge's end of a client. Dropping it stops the actor.
 pub struct Client {
     node: Arc<Node>,
-    hand_in: Box<dyn Fn(Frame) -> BoxFuture<'static, ()>>,
+    hand_in: Arc<dyn Fn(Frame) -> BoxFuture<'static, ()> + Send + Sync>,
     _seat: OwnedSemaphorePermit,
 }
 
@@ -91,7 +92,7 @@ impl Runtime {
             state(out),
             Arc::new(move |_| failed.upgrade().iter().for_each(|node| node.dismiss())),
         );
-        let hand_in = Box::new(move |frame| mailbox.ask(frame).map(drop).boxed());
+        let hand_in = Arc::new(move |frame| mailbox.ask(frame).map(drop).boxed());
         Ok((Client { node, hand_in, _seat: seat }, outgoing))
     }
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use tokio::sync::mpsc;
 use troupe_protocol::{AttachControl, AttachNotice, Error, ErrorCode, Policy, TermSize};
 
-use super::{Client, Frame, json_frame};
+use super::{Client, Frame, json_frame, tty};
 use crate::block::BlockHandle;
 use crate::block::terminal::{Cursor, Follow, Input, Item, Place, Release, Terminal, Typist};
 use crate::kernel::{Kept, MailError, Mailbox, Supervised};
@@ -33,6 +33,10 @@ pub struct AttachOptions {
     pub history: Option<bool>,
     /// No repaint: the output itself, from this offset.
     pub from: Option<u64>,
+    /// For `troupe attach`: the terminal that it lends, that terminal's identity, and the key that detaches.
+    pub tty: Option<std::path::PathBuf>,
+    pub tty_id: Option<String>,
+    pub detach: Option<u8>,
 }
 
 impl Runtime {
@@ -42,6 +46,11 @@ impl Runtime {
         options: AttachOptions,
     ) -> Result<(Client, mpsc::Receiver<Frame>), Error> {
         caller.must_be_on_host_or(&[])?;
+        let lent = options.tty.map(|path| {
+            caller.must_be_operator("lend a terminal").and(caller.must_write())?;
+            tty::open(&path, options.tty_id.as_deref())
+        });
+        let lent = lent.transpose()?;
         let block = self.resolve(options.blockid).await?;
         let (terminal, typist) = (block.terminal()?.clone(), caller.typist());
         let forbidden = |why: &str| Some(Error::new(ErrorCode::Forbidden, why));
@@ -60,7 +69,8 @@ impl Runtime {
             .from
             .map_or(Place::Unpainted { with_history: options.history != Some(false) }, Place::Streaming);
         let unacknowledged = options.ack.filter(|ack| *ack).map(|_| 0);
-        self.start_client::<Viewer>(&self.services.threads.terminals, |out| State {
+        let thread = &self.services.threads.terminals;
+        let client = self.start_client::<Viewer>(thread, |out| State {
             block,
             terminal,
             refusal,
@@ -69,6 +79,10 @@ impl Runtime {
             cursor: Cursor::at(place),
             size,
             unacknowledged,
+        })?;
+        Ok(match lent {
+            Some(lent) => tty::lend(lent, options.detach.unwrap_or_default(), thread, client),
+            None => client,
         })
     }
 }

@@ -12,6 +12,7 @@ mod tabs;
 mod widgets;
 
 use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 use troupe_protocol::command::{self, Command};
 use troupe_protocol::{Error, ErrorCode, for_each_command};
 
@@ -31,7 +32,12 @@ impl Runtime {
     }
 
     /// Runs the command that a method names.
-    pub async fn run_method(&self, caller: &Caller, method: &str, params: Value) -> Result<Value, Error> {
+    pub async fn run_method(
+        &self,
+        caller: &Caller,
+        method: &str,
+        params: Value,
+    ) -> Result<Box<RawValue>, Error> {
         macro_rules! dispatch {
             ($($name:ident),*) => {
                 match method {
@@ -43,9 +49,9 @@ impl Runtime {
         for_each_command!(dispatch)
     }
 
-    async fn run_json<C: Run>(&self, caller: &Caller, params: Value) -> Result<Value, Error> {
+    async fn run_json<C: Run>(&self, caller: &Caller, params: Value) -> Result<Box<RawValue>, Error> {
         let output = self.run(caller, parse::<C>(params)?).await?;
-        serde_json::to_value(output).map_err(|error| Error::new(ErrorCode::Internal, error.to_string()))
+        to_raw_value(&output).map_err(|error| Error::new(ErrorCode::Internal, error.to_string()))
     }
 
     pub(crate) async fn resolve(&self, target: String) -> Result<BlockHandle, Error> {

@@ -1,4 +1,4 @@
-//! The keeper, as its clients see it. Each request has a connection of its own, so there is no link
+//! The keeper, as its clients see it. A request has a connection to itself, so there is no link
 //! to lose when an actor crashes.
 
 use std::io;
@@ -117,12 +117,24 @@ impl Keeper {
         }
     }
 
-    async fn call(&self, request: Request) -> Result<(Answer, Vec<OwnedFd>), KeeperError> {
+    /// A connection for one request after another.
+    pub fn connect(&self) -> Result<Line, KeeperError> {
         let stream = with_short_path(&self.socket, |path| UnixStream::connect(path))?;
         stream.set_nonblocking(true)?;
-        let stream = tokio::net::UnixStream::from_std(stream)?;
-        link::send(&stream, &Envelope { version: VERSION, request }, &[]).await?;
-        let (line, fds) = link::receive(&stream).await?;
+        Ok(Line(tokio::net::UnixStream::from_std(stream)?))
+    }
+
+    async fn call(&self, request: Request) -> Result<(Answer, Vec<OwnedFd>), KeeperError> {
+        self.connect()?.call(request).await
+    }
+}
+
+pub struct Line(tokio::net::UnixStream);
+
+impl Line {
+    pub async fn call(&mut self, request: Request) -> Result<(Answer, Vec<OwnedFd>), KeeperError> {
+        link::send(&self.0, &Envelope { version: VERSION, request }, &[]).await?;
+        let (line, fds) = link::receive(&self.0).await?;
         let reply: Reply = serde_json::from_slice(&line).map_err(|_| KeeperError::Garbled)?;
         Ok((reply.map_err(KeeperError::Refused)?, fds))
     }

@@ -7,7 +7,7 @@ mod linux;
 mod spawn;
 mod sys;
 
-pub use keeper::{Adopted, Hello, Keeper, KeeperError};
+pub use keeper::{Adopted, Hello, Keeper, KeeperError, Line};
 pub use linux::{Mark, Process, Usage, become_subreaper, move_to_file, watch_folder, with_short_path};
 pub use spawn::{Spawned, Stdio, spawn};
 pub(crate) use sys::give_back_memory;

@@ -39,7 +39,12 @@ impl<T> Table<T> {
 
 impl<T: DeserializeOwned> Table<T> {
     pub(super) fn get(self, db: &sled::Db, id: impl Display) -> Result<Option<T>, StoreError> {
-        Ok(read(db, &self.key(id))?.pop())
+        let key = self.key(id);
+        match db.get(part_key(&key, 0))? {
+            Some(json) if json.len() < PART_BYTES => parse(key.as_bytes(), &json).map(Some),
+            Some(_) => Ok(read(db, &key)?.pop()),
+            None => Ok(None),
+        }
     }
 
     pub(super) fn starting_with(self, db: &sled::Db, prefix: &str) -> Result<Vec<T>, StoreError> {
@@ -57,11 +62,16 @@ fn read<T: DeserializeOwned>(db: &sled::Db, prefix: &str) -> Result<Vec<T>, Stor
             _ => records.push((key.to_vec(), bytes.to_vec())),
         }
     }
-    let parse = |(key, json): (Vec<u8>, Vec<u8>)| {
-        serde_json::from_slice(&json)
-            .map_err(|source| StoreError::Record { key: String::from_utf8_lossy(&key).into_owned(), source })
-    };
-    records.into_iter().map(parse).collect()
+    records.iter().map(|(key, json)| parse(key, json)).collect()
+}
+
+fn parse<T: DeserializeOwned>(key: &[u8], json: &[u8]) -> Result<T, StoreError> {
+    serde_json::from_slice(json)
+        .map_err(|source| StoreError::Record { key: String::from_utf8_lossy(key).into_owned(), source })
+}
+
+fn part_key(key: &str, number: u32) -> Vec<u8> {
+    [key.as_bytes(), &number.to_be_bytes()].concat()
 }
 
 /// Changes that are stored together or not at all. The last change to a record counts.
@@ -83,11 +93,21 @@ impl Batch {
         self
     }
 
+    /// Adds a later batch, unless a record of that could not be written as JSON.
+    pub(super) fn join(&mut self, later: Self) -> Result<(), StoreError> {
+        let whole = |(key, json): (String, serde_json::Result<_>)| match json {
+            Err(source) => Err(StoreError::Record { key, source }),
+            json => Ok((key, json)),
+        };
+        self.0.extend(later.0.into_iter().map(whole).collect::<Result<Vec<_>, _>>()?);
+        Ok(())
+    }
+
     pub(super) fn into_sled(self, db: &sled::Db) -> Result<sled::Batch, StoreError> {
         let mut batch = sled::Batch::default();
         for (key, json) in self.0 {
             let json = json.map_err(|source| StoreError::Record { key: key.clone(), source })?;
-            let part_key = |number: u32| [key.as_bytes(), &number.to_be_bytes()].concat();
+            let part_key = |number: u32| part_key(&key, number);
             let mut number = 0;
             for part in json.chunks(PART_BYTES) {
                 batch.insert(part_key(number), part);

@@ -22,7 +22,8 @@ pub(super) struct Disk {
     db: sled::Db,
     /// sled's log. sled's own `flush` does not reach the drive on Linux.
     file: File,
-    /// Applied, and not yet synced.
+    /// The batches that wait, as one; and those who committed them.
+    group: Batch,
     unsynced: Vec<Done>,
     /// A file to write, to see whether the disk takes writes.
     probe: PathBuf,
@@ -34,6 +35,7 @@ impl Disk {
         Ok(Self {
             db,
             file: File::open(dir.join("db"))?,
+            group: Batch::default(),
             unsynced: Vec::new(),
             probe: dir.join("probe"),
             escalate,
@@ -67,7 +69,9 @@ impl Writer {
         if self.disk.unsynced.is_empty() {
             return;
         }
-        let outcome = self.disk.sync().map_err(|error| self.failed(error, ctx));
+        let group = std::mem::take(&mut self.disk.group);
+        let outcome =
+            self.disk.apply(group).and_then(|()| self.disk.sync()).map_err(|error| self.failed(error, ctx));
         for done in self.disk.unsynced.drain(..) {
             drop(done.send(outcome.clone()));
         }
@@ -121,7 +125,7 @@ impl Handler<Commit> for Writer {
     type Result = ();
 
     fn handle(&mut self, Commit { batch, done }: Commit, ctx: &mut Context<Self>) {
-        if let Err(error) = self.disk.apply(batch) {
+        if let Err(error) = self.disk.group.join(batch) {
             return drop(done.send(Err(self.failed(error, ctx))));
         }
         if self.disk.unsynced.is_empty() {

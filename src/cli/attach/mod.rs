@@ -11,7 +11,9 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
 use troupe_protocol::command::{GetBlock, ListCalls};
-use troupe_protocol::{AttachControl, AttachNotice, Block, BlockId, Error, ErrorCode, limits};
+use troupe_protocol::{
+    AttachControl, AttachNotice, Block, BlockId, Error, ErrorCode, TAKE_OVER, control_key_at, limits,
+};
 use tungstenite::{Message, WebSocket};
 
 use super::support::{Client, Stream, output, terminal_size};
@@ -30,7 +32,6 @@ const LEASE_ENDED: &str = "\x1b]112\x1b\\\x1b[23;0t";
 /// Drawn over the top line when keys are refused. The repaint at the end of the lease removes it.
 const LEASE_BANNER: &str =
     "\x1b7\x1b[H\x1b[0;7m an agent is typing: Ctrl-T takes over, Ctrl-C interrupts \x1b[K\x1b8";
-const TAKE_OVER: u8 = 0x14;
 
 /// Says that keys were refused.
 const BELL: &[u8] = b"\x07";
@@ -108,14 +109,15 @@ struct Relay {
     has_banner: bool,
     /// Typed while there was no connection.
     unsent: Vec<u8>,
-    /// The detach key as a control byte, and as the two newer keyboard protocols spell it.
-    detach: [Vec<u8>; 3],
+    detach: u8,
+    /// What asks the server to read and write this terminal itself, unless it cannot.
+    loan: Option<String>,
     resized: UnixStream,
     ended: UnixStream,
 }
 
 impl Relay {
-    fn new(DetachKey(key): DetachKey, read_only: bool) -> io::Result<Self> {
+    fn new(DetachKey(detach): DetachKey, read_only: bool) -> io::Result<Self> {
         let on = |signals: &[i32]| {
             let (heard, told) = UnixStream::pair()?;
             signals.iter().try_for_each(|signal| {
@@ -123,7 +125,6 @@ impl Relay {
             })?;
             io::Result::Ok(heard)
         };
-        let detach = [vec![key & 0x1f], format!("\x1b[{key};5u").into(), format!("\x1b[27;5;{key}~").into()];
         let (resized, ended) = (on(&[SIGWINCH])?, on(&[SIGTERM, SIGHUP, SIGINT, SIGQUIT])?);
         Ok(Self {
             read_only,
@@ -131,6 +132,7 @@ impl Relay {
             has_banner: false,
             unsent: Vec::new(),
             detach,
+            loan: tty::loan(detach).filter(|_| !read_only),
             resized,
             ended,
             terminal: RawTerminal::enter()?,
@@ -142,11 +144,22 @@ impl Relay {
         loop {
             let size = terminal_size()
                 .map_or(String::new(), |size| format!("&rows={}&cols={}", size.rows, size.cols));
-            let options =
-                format!("readonly={}&history={}{size}", self.read_only, std::mem::take(&mut history));
+            // Keys that wait here must not be overtaken by those that the server reads.
+            let loan = self.loan.clone().filter(|_| self.unsent.is_empty()).unwrap_or_default();
+            let options = format!("readonly={}&history={history}{size}{loan}", self.read_only);
             let connected = self.connect(client, format!("/api/v1/blocks/{block}/attach?{options}"));
             let Some(socket) = connected.doing("use the terminal")? else { return Ok(End::Detached) };
-            let end = self.relay(socket?).doing("use the terminal")?;
+            if socket.as_ref().is_err_and(|failure| matches!(failure, Failure::Refused(_)))
+                && self.loan.take().is_some()
+            {
+                continue;
+            }
+            history = false;
+            let (mut socket, is_lent) = (socket?, !loan.is_empty());
+            let end = self.relay(&mut socket, is_lent).doing("use the terminal")?;
+            if is_lent {
+                take_back(socket);
+            }
             drop(self.show_lease(false));
             if !matches!(end, End::Disconnected) {
                 return Ok(end);
@@ -187,7 +200,22 @@ impl Relay {
     }
 
     fn detach_at(&self, keys: &[u8]) -> Option<usize> {
-        self.detach.iter().filter_map(|key| keys.windows(key.len()).position(|window| window == key)).min()
+        control_key_at(keys, self.detach)
+    }
+
+    /// Returns whether the person detached. It always sends a frame, which a lent terminal waits for.
+    fn send_keys(&self, keys: &[u8], socket: &mut WebSocket<Stream>) -> bool {
+        let detached_at = self.detach_at(keys);
+        let mut typed = &keys[..detached_at.unwrap_or(keys.len())];
+        if typed == [TAKE_OVER] && self.is_leased && !self.read_only {
+            control(socket, &AttachControl::Takeover {});
+            typed = &[];
+        }
+        if !self.read_only {
+            // A frame that cannot be written yet is kept for the next flush.
+            drop(socket.send(Message::binary(typed.to_vec())));
+        }
+        detached_at.is_some()
     }
 
     fn show_lease(&mut self, held: bool) -> io::Result<()> {
@@ -197,7 +225,7 @@ impl Relay {
         }
     }
 
-    fn relay(&mut self, mut socket: WebSocket<Stream>) -> io::Result<End> {
+    fn relay(&mut self, socket: &mut WebSocket<Stream>, is_lent: bool) -> io::Result<End> {
         rustix::io::ioctl_fionbio(socket.get_ref(), true)?;
         if !self.read_only {
             std::mem::take(&mut self.unsent)
@@ -213,7 +241,7 @@ impl Relay {
             };
             // Keys stay in the terminal's own buffer while the socket is full.
             let (keyboard, outward) = if is_flushed {
-                (PollFlags::IN, PollFlags::empty())
+                (if is_lent { PollFlags::empty() } else { PollFlags::IN }, PollFlags::empty())
             } else {
                 (PollFlags::empty(), PollFlags::OUT)
             };
@@ -231,20 +259,11 @@ impl Relay {
             let [typed, received, resized, ended] = fds.map(|fd| !fd.revents().is_empty());
             if resized {
                 self.resized.read(&mut keys).map(drop)?;
-                terminal_size()
-                    .into_iter()
-                    .for_each(|size| control(&mut socket, &AttachControl::Resize(size)));
+                terminal_size().into_iter().for_each(|size| control(socket, &AttachControl::Resize(size)));
             }
             if typed {
                 let count = rustix::io::read(stdin, &mut keys).unwrap_or(0);
-                let detached_at = self.detach_at(&keys[..count]);
-                match &keys[..detached_at.unwrap_or(count)] {
-                    _ if self.read_only => {}
-                    [TAKE_OVER] if self.is_leased => control(&mut socket, &AttachControl::Takeover {}),
-                    // A frame that cannot be written yet is kept for the next flush.
-                    typed => drop(socket.send(Message::binary(typed.to_vec()))),
-                }
-                if count == 0 || detached_at.is_some() {
+                if count == 0 || self.send_keys(&keys[..count], socket) {
                     return Ok(End::Detached);
                 }
             }
@@ -252,7 +271,7 @@ impl Relay {
                 return Ok(End::Detached);
             }
             if received || has_frames {
-                match self.show_frames(&mut socket)? {
+                match self.show_frames(socket, is_lent)? {
                     Ok(more) => has_frames = more,
                     Err(end) => return Ok(end),
                 }
@@ -261,9 +280,18 @@ impl Relay {
     }
 
     /// Returns whether more frames may be waiting, or how the attachment ended.
-    fn show_frames(&mut self, socket: &mut WebSocket<Stream>) -> io::Result<Result<bool, End>> {
+    fn show_frames(
+        &mut self,
+        socket: &mut WebSocket<Stream>,
+        is_lent: bool,
+    ) -> io::Result<Result<bool, End>> {
         for _ in 0..FRAMES_PER_TURN {
             match socket.read() {
+                Ok(Message::Binary(keys)) if is_lent => {
+                    if self.send_keys(&keys, socket) {
+                        return Ok(Err(End::Detached));
+                    }
+                }
                 Ok(Message::Binary(bytes)) => self.terminal.show(&bytes)?,
                 Ok(Message::Text(notice)) => match serde_json::from_str(&notice) {
                     Ok(AttachNotice::Exit { code }) => return Ok(Err(End::Exited(code))),
@@ -294,6 +322,21 @@ impl Relay {
             }
         }
         Ok(Ok(true))
+    }
+}
+
+/// Waits a moment for the server to let go of the terminal, which it does before it closes the socket.
+fn take_back(mut socket: WebSocket<Stream>) {
+    let second = rustix::event::Timespec { tv_sec: 1, tv_nsec: 0 };
+    drop(socket.close(None));
+    loop {
+        match socket.read() {
+            Ok(_) => {}
+            Err(error)
+                if would_block(&error)
+                    && poll(&mut [PollFd::new(socket.get_ref(), PollFlags::IN)], Some(&second)) == Ok(1) => {}
+            Err(_) => return,
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use rustix::stdio::{stdin, stdout};
 use rustix::termios::{self, OptionalActions, Termios};
+use troupe_actors::client::tty::identity;
 
 use super::guard::Guard;
 use crate::cli::support::terminal_size;
@@ -20,6 +21,13 @@ pub(super) const LEAVE: &str = concat!(
     "\x1b]104\x1b\\\x1b]110\x1b\\\x1b]111\x1b\\\x1b]112\x1b\\", // colours
     "\x1b[?25h\x1b[0 q\x1b[23;0t\x1b[9999;1H\r\n",        // the cursor, the title
 );
+
+/// The options of an attach that lend this terminal to the server.
+pub(super) fn loan(detach_key: u8) -> Option<String> {
+    let path = termios::ttyname(stdin(), Vec::new()).ok()?.into_string().ok()?;
+    let id = identity(stdin()).ok().filter(|id| identity(stdout()).is_ok_and(|other| other == *id))?;
+    Some(format!("&tty={path}&tty_id={id}&detach={detach_key}"))
+}
 
 pub struct RawTerminal {
     original: Termios,

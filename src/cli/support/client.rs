@@ -3,6 +3,7 @@
 use std::io::{ErrorKind, PipeReader};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use troupe_actors::process::environment;
@@ -29,7 +30,8 @@ pub struct Client {
 
 #[derive(Clone)]
 enum Place {
-    Home(Home),
+    /// With whether a server may be started: only for the first connection, or a wait would undo a stop.
+    Home(Home, Arc<AtomicBool>),
     /// Inside a block: `HOST:PORT`.
     Host(String),
     /// Inside a container.
@@ -64,12 +66,25 @@ impl Client {
             return Ok(Self { place, token, deadline: None, cancel: None });
         }
         let home = Home::find()?;
+        if let (true, Ok(token)) = (may_start && home.api_socket().exists(), home.token()) {
+            return Ok(Self {
+                token,
+                place: Place::Home(home, Arc::new(true.into())),
+                deadline: None,
+                cancel: None,
+            });
+        }
         match connection::to_socket(&home.api_socket()) {
             Err(error) if is_absent(&error) && may_start => start_server(&home)?,
             Err(error) if is_absent(&error) => return Err(Failure::NotRunning),
             reached => drop(reached.doing(format_args!("reach the server in {}", home.dir.display()))?),
         }
-        Ok(Self { token: home.token()?, place: Place::Home(home), deadline: None, cancel: None })
+        Ok(Self {
+            token: home.token()?,
+            place: Place::Home(home, Arc::default()),
+            deadline: None,
+            cancel: None,
+        })
     }
 
     pub fn block_url() -> Option<String> {
@@ -140,14 +155,21 @@ impl Client {
 
     fn host(&self) -> &str {
         match &self.place {
-            Place::Home(_) | Place::Socket(_) => "localhost",
+            Place::Home(..) | Place::Socket(_) => "localhost",
             Place::Host(host) => host,
         }
     }
 
     fn stream(&self) -> Result<Stream, Failure> {
         let stream = match &self.place {
-            Place::Home(home) => connection::to_socket(&home.api_socket()),
+            Place::Home(home, may_start) => {
+                match (connection::to_socket(&home.api_socket()), may_start.swap(false, Relaxed)) {
+                    (Err(error), true) if is_absent(&error) => {
+                        start_server(home).map(|()| connection::to_socket(&home.api_socket()))?
+                    }
+                    (reached, _) => reached,
+                }
+            }
             Place::Host(host) => connection::to_host(host),
             Place::Socket(path) => connection::to_socket_patiently(path),
         };

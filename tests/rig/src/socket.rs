@@ -63,6 +63,11 @@ impl Socket {
         self.socket.send(Message::binary(keys.as_ref().to_vec())).unwrap();
     }
 
+    /// For one that may be sent nothing for a long time.
+    pub fn be_patient(&self) {
+        self.socket.get_ref().set_read_timeout(None).unwrap();
+    }
+
     /// Reads one frame. False once the socket is closed.
     #[track_caller]
     pub fn read(&mut self) -> bool {

@@ -56,3 +56,14 @@ export function useSaved(area: Area, key: string): [string, (text: string) => vo
   };
   return [text, change];
 }
+
+/** Text that also outlives its window. Each window keeps its own, and a new one begins with the latest. */
+export function useDraft(key: string): [string, (text: string) => void] {
+  const [text, setText] = useState(() => readSaved("sessionStorage", key) || readSaved("localStorage", key));
+  const change = (next: string): void => {
+    save("sessionStorage", key, next);
+    save("localStorage", key, next);
+    setText(next);
+  };
+  return [text, change];
+}

@@ -18,7 +18,7 @@ export type Overlay =
   | { is: "launcher"; kind: Kind; to?: Destination }
   | { is: "palette"; about?: Block }
   | { is: "devices" }
-  | { is: "confirm"; title: string; text: string; act: () => Promise<unknown> }
+  | { is: "confirm"; title: string; text: string; verb?: string; act: () => Promise<unknown> }
   | { is: "name"; title: string; name: string; act: (name: string) => Promise<unknown> };
 
 export class View {

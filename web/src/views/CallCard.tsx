@@ -1,9 +1,10 @@
 // One call to action: who asks, the whole of what they ask, and the ways to answer.
 
 import type { VNode } from "preact";
-import { useRef } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Block, Call, CallKind } from "../protocol";
 import type { Session } from "../state/session";
+import { useStore } from "../state/store";
 import { nameOf, spelledOut, timeOf, webAddress } from "./labels";
 import { Diff } from "./parts/Diff";
 import { TextForm } from "./parts/TextForm";
@@ -16,8 +17,32 @@ const KINDS: Readonly<Record<CallKind, string>> = {
   widget: "New launcher",
 };
 
-/** A key that comes sooner after a card has taken the last one's place was meant for that one. */
-const ARMING_MS = 300;
+/** A key or a click that comes sooner after a card has taken another's place was meant for that one. */
+const ARMING_MS = 400;
+
+/** False for a moment whenever a call opens or ends, since cards move then. */
+function useIsSettled(session: Session): boolean {
+  const keys = useStore(session.roster.state)
+    ?.calls.map(({ key }) => key)
+    .join();
+  const [settled, setSettled] = useState<string | undefined>("");
+  useLayoutEffect(() => {
+    const timer = setTimeout(() => setSettled(keys), ARMING_MS);
+    return () => {
+      clearTimeout(timer);
+      setSettled("");
+    };
+  }, [keys]);
+  return settled === keys;
+}
+
+/** Scrolls on if the end of the card is out of sight. Returns whether it was. */
+function readOn(card: HTMLElement): boolean {
+  const sheet = card.closest(".sheet, .pinned-calls");
+  if (!sheet || card.getBoundingClientRect().bottom <= sheet.getBoundingClientRect().bottom + 1) return false;
+  sheet.scrollBy({ top: sheet.clientHeight * 0.8 });
+  return true;
+}
 
 interface Props {
   session: Session;
@@ -27,12 +52,12 @@ interface Props {
 }
 
 export function CallCard({ session, call, asker }: Props): VNode {
-  const focusedAt = useRef(0);
+  const [focusedAt, isSettled] = [useRef(0), useIsSettled(session)];
   const answer = (text: string): Promise<boolean> =>
     session.attempt(session.client.request("attention.answer", { key: call.key, answer: text }));
   const choose = (click: MouseEvent, id: string): void => {
     // The next card slides under the pointer, and the second half of a double click must not answer it.
-    if (click.detail < 2) void answer(id);
+    if (click.detail < 2 && isSettled) void answer(id);
   };
   const show = (): void => asker && session.view.show(asker.blockid);
   const onKey = (event: KeyboardEvent): void => {
@@ -45,7 +70,9 @@ export function CallCard({ session, call, asker }: Props): VNode {
     )
       return;
     const option = call.options[Number(event.key) - 1];
-    if (option && performance.now() - focusedAt.current > ARMING_MS) void answer(option.id);
+    if ((option ?? event.key === "ArrowDown") && readOn(event.currentTarget as HTMLElement))
+      event.stopPropagation();
+    else if (option && performance.now() - focusedAt.current > ARMING_MS) void answer(option.id);
     else if (event.key === "o") show();
     else if (event.key === "Enter") (event.currentTarget as HTMLElement).querySelector("textarea")?.focus();
     else return;
@@ -84,6 +111,7 @@ export function CallCard({ session, call, asker }: Props): VNode {
             <button
               key={id}
               class={id === "allow" ? "primary" : undefined}
+              aria-disabled={!isSettled}
               onClick={(click) => choose(click, id)}
             >
               {at < 9 && <kbd aria-hidden="true">{at + 1}</kbd>}

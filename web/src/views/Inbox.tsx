@@ -19,12 +19,23 @@ export function Inbox({ session, roster }: { session: Session; roster: Roster })
     !!id && visible.includes(id) && !!findBlock(roster, id)?.status.is_agent_pane;
   const calls = roster.calls.filter((call) => isWide || !isInline(call.block_id));
 
-  useLayoutEffect(() => setWide(focus.on === "inbox"), [focus]);
+  /** The calls before the one that has the keys. The person has passed over them. */
+  const passed = useRef<string[]>([]);
+  const cards = (): HTMLElement[] => [...(inbox.current?.querySelectorAll("article") ?? [])];
+  const notePlace = ({ target }: FocusEvent): void => {
+    const at = cards().findIndex((card) => card.contains(target as Node));
+    if (at >= 0) passed.current = calls.slice(0, at).map(({ key }) => key);
+  };
+
+  useLayoutEffect(() => {
+    passed.current = [];
+    setWide(focus.on === "inbox");
+  }, [focus]);
   useLayoutEffect(() => {
     if (!isWide) return;
     if (calls.length === 0) view.go("pane");
     else if (!document.activeElement?.closest(".inbox .call"))
-      inbox.current?.querySelector("article")?.focus();
+      (cards()[calls.findIndex(({ key }) => !passed.current.includes(key))] ?? inbox.current)?.focus();
   }, [isWide, focus, calls.length, calls[0]?.key]);
 
   const onKey = (event: KeyboardEvent): void => {
@@ -37,7 +48,9 @@ export function Inbox({ session, roster }: { session: Session; roster: Roster })
       ref={inbox}
       aria-label="Waiting for you"
       aria-live="polite"
+      tabIndex={-1}
       onKeyDown={onKey}
+      onFocusIn={notePlace}
     >
       {isWide && <div class="veil" onClick={() => view.go("pane")} />}
       {calls.length > 0 && (

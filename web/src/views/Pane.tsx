@@ -9,6 +9,7 @@ import { useStore } from "../state/store";
 import { AgentView } from "./agent/AgentView";
 import { Changes } from "./agent/Changes";
 import { Drawer, useDrawer } from "./agent/Drawer";
+import { PinnedCalls } from "./agent/PinnedCalls";
 import { closeBlock, split, toggleZoom } from "./commands";
 import { hasController, isAgent, isInbox, nameOf, programOf, urlOf } from "./labels";
 import { BackButton } from "./parts/BackButton";
@@ -91,11 +92,14 @@ export function Pane({ session, roster, block, canZoom }: Props): VNode {
             </div>
           )}
           {!runs && !isInbox(block) && <UrlView url={urlOf(block)} />}
-          {runs && status.is_agent_pane && <AgentView session={session} block={block} calls={calls} />}
+          {runs && status.is_agent_pane && (
+            <AgentView session={session} block={block} calls={changes ? [] : calls} />
+          )}
           {runs && !status.is_agent_pane && <TerminalView session={session} block={block} />}
         </div>
         {changes && <Changes session={session} block={block} />}
       </div>
+      {changes && <PinnedCalls session={session} calls={calls} />}
       {shell && <Drawer key={shell.blockid} session={session} shell={shell} takesFocus={asked} />}
     </section>
   );

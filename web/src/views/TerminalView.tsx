@@ -1,4 +1,4 @@
-// A block's terminal, attached for as long as it is drawn. A phone shows it at the size that it has.
+// A block's terminal, attached for as long as it is drawn. A phone or a tablet shows it at the size that it has.
 
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
@@ -35,7 +35,7 @@ export function TerminalView({ session, block, takesFocus = false }: Props): VNo
   const [lease, setLease] = useState<Lease>("free");
   const [found, setFound] = useState("");
   const [isPhone, finding] = [useStore(session.device.isPhone), useStore(view.finding)];
-  const isGuest = isPhone || isReadOnly;
+  const isGuest = isPhone || isReadOnly || matchMedia("(pointer: coarse)").matches;
 
   useLayoutEffect(() => {
     const element = host.current;

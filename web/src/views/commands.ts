@@ -96,7 +96,10 @@ export function commandsAbout(session: Session, roster: Roster, block: Block): C
       label: "Find in this pane",
       shortcut: "find",
       isReading: true,
-      run: () => view.finding.set({ in: blockid }),
+      run: () =>
+        view.finding.set({
+          in: document.activeElement?.closest<HTMLElement>(".drawer")?.dataset.block ?? blockid,
+        }),
     },
     { label: "Interrupt", run: () => client.request("block.interrupt", { blockid }) },
     { label: "Restart", run: () => client.request("controllerresync", { blockid, forcerestart: true }) },

@@ -5,5 +5,5 @@ export function stepFocus(event: KeyboardEvent, selector: string): void {
   event.preventDefault();
   const items = [...(event.currentTarget as HTMLElement).querySelectorAll<HTMLElement>(selector)];
   const at = items.findIndex((item) => item.contains(document.activeElement));
-  items[at + (event.key === "ArrowDown" ? 1 : -1)]?.focus();
+  (event.key === "ArrowDown" ? items[at + 1] : at < 0 ? items.at(-1) : items[at - 1])?.focus();
 }

@@ -15,6 +15,7 @@ use crate::attention::{CallHandle, Lifetime, Raise, Withdraw};
 use crate::block::BlockCore;
 use crate::kernel::{Mailbox, crash};
 use crate::messaging::Report;
+use crate::process::Line;
 use crate::registry;
 
 impl Agent {
@@ -28,9 +29,10 @@ impl Agent {
         self.effects_under_way = effects.len();
         let (block, child) = (self.state.block.clone(), self.journal.saved.life.running());
         let opener = self.opener.as_ref().and_then(|opener| opener.agent().ok()).cloned();
-        let performed = async move { perform(&block, opener, child, effects).await };
+        let line = self.line.take();
+        let performed = async move { perform(&block, opener, child, line, effects).await };
         ctx.spawn(performed.into_actor(self).map(|performed, this, ctx| {
-            performed.unwrap_or_else(|error| crash(error));
+            this.line = performed.unwrap_or_else(|error| crash(error));
             let count = std::mem::take(&mut this.effects_under_way);
             this.conversation().outbox.drain(..count);
             this.step(ctx);
@@ -97,14 +99,16 @@ async fn perform(
     block: &BlockCore,
     opener: Option<Mailbox<Agent>>,
     child: Option<Child>,
+    mut line: Option<Line>,
     effects: Vec<Effect>,
-) -> Result<(), Error> {
+) -> Result<Option<Line>, Error> {
     let services = &block.services;
     let mut confirmations: Vec<LocalBoxFuture<Result<(), Error>>> = Vec::new();
     for effect in effects {
         match (effect, child) {
             (Effect::Write { number, frame }, Some(Child { spawn, .. })) => {
-                services.keeper.order(Request::Write { block: block.id, spawn, number, frame }).await?;
+                let open = line.take().map_or_else(|| services.keeper.connect(), Ok)?;
+                line.insert(open).call(Request::Write { block: block.id, spawn, number, frame }).await?;
             }
             (Effect::Write { .. }, None) => {}
             (Effect::Report(id, progress), _) => {
@@ -125,5 +129,5 @@ async fn perform(
             }
         }
     }
-    try_join_all(confirmations).await.map(drop)
+    try_join_all(confirmations).await.map(|_| line)
 }

@@ -56,6 +56,8 @@ pub(crate) struct Agent {
     /// The agent that opened this one, on whose budget it draws.
     opener: Option<BlockHandle>,
     pipes: Option<Pipes>,
+    /// To the keeper, which writes its frames.
+    line: Option<crate::process::Line>,
     /// Messages that are held, oldest first. Messaging has them too.
     waiting: VecDeque<Letter>,
     /// What messaging was last told about them.
@@ -199,6 +201,7 @@ impl Supervised for Agent {
             spec: None,
             opener: None,
             pipes: None,
+            line: None,
             waiting: VecDeque::new(),
             hold: None,
             calls: HashSet::new(),

@@ -169,6 +169,10 @@ impl Terminal {
         size.map_or(Ok(()), |size| self.resize(size, ctx))?;
         if !bytes.is_empty() {
             self.check_room(bytes.len())?;
+            if by == Typist::Person && self.viewers.are_waiting() {
+                self.owes_echo = true;
+                self.state.block.services.echo.expect();
+            }
             self.state.deferred_keys.extend_from_slice(&bytes);
             if !self.tui.needs_keyboard() {
                 self.release_keys(ctx);

@@ -3,6 +3,7 @@
 //! The actor reads and writes the PTY itself. Output goes once into the [`pane`], and from there
 //! straight to the attached clients; it never passes through the bus or the store.
 
+mod echo;
 mod foreground;
 mod input;
 mod lease;
@@ -32,6 +33,7 @@ use crate::kernel::{Deferred, Kept, Supervised};
 use crate::now_ms;
 use crate::process::{Process, give_back_memory};
 use crate::store::{Batch, Table};
+pub(crate) use echo::Echo;
 pub(crate) use foreground::reach_of_root;
 use foreground::{Foreground, is_interactive_shell};
 pub(crate) use input::{Input, Release, parse_signal};
@@ -123,6 +125,10 @@ pub(crate) struct Terminal {
     preparing: Option<SpawnHandle>,
     draining: Vec<Deferred<()>>,
     is_writing: bool,
+    /// A person has pressed a key, and nothing has been printed since.
+    owes_echo: bool,
+    /// Its last read was large.
+    is_flooding: bool,
     next_look: Option<(Instant, SpawnHandle)>,
     /// The wait before that look.
     pause: Duration,
@@ -323,6 +329,8 @@ impl Supervised for Terminal {
             preparing: None,
             draining: Vec::new(),
             is_writing: false,
+            owes_echo: false,
+            is_flooding: false,
             next_look: None,
             pause: SETTLE,
             was_at_prompt: false,

@@ -17,6 +17,9 @@ use crate::kernel::{drive, yield_turn};
 /// What one terminal reads, or sends to one client, before the others on its thread get a turn.
 pub(super) const CHUNK_BYTES: usize = 64 << 10;
 
+/// More than a prompt or a key's echo.
+const FLOOD_BYTES: usize = 1 << 10;
+
 /// What is read after the exit. A descendant that keeps writing cannot hold the exit back.
 const DRAIN_CHUNKS: usize = 16;
 
@@ -51,8 +54,18 @@ impl Terminal {
 
     fn poll_output(&mut self, ctx: &mut Context<Self>, task: &mut task::Context<'_>) -> Poll<()> {
         let Some(pty) = &self.pty else { return Poll::Ready(()) };
-        let Ok(mut readable) = ready!(pty.poll_read_ready(task)) else { return Poll::Ready(()) };
+        let echo = &self.state.block.services.echo;
+        if self.is_flooding && !self.owes_echo && echo.is_awaited() {
+            return yield_turn(task);
+        }
+        let readable = pty.poll_read_ready(task);
+        self.owes_echo &= readable.is_pending() && echo.is_awaited();
+        if self.owes_echo {
+            return yield_turn(task);
+        }
+        let Ok(mut readable) = ready!(readable) else { return Poll::Ready(()) };
         let (chunk, flow) = read_chunk(pty.get_ref());
+        self.is_flooding = chunk.len() > FLOOD_BYTES;
         let mut has_more = matches!(flow, Flow::More);
         if matches!(flow, Flow::Empty) {
             readable.clear_ready();

@@ -67,6 +67,10 @@ pub(super) struct Viewers {
 }
 
 impl Viewers {
+    pub fn are_waiting(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
     /// `bytes` have been added, and the log now ends at `end`.
     pub fn pass_on(&mut self, bytes: &Bytes, end: u64) {
         for (cursor, viewer) in self.waiting.drain(..) {

@@ -10,12 +10,12 @@ import { rowsOf, search } from "../../state/rows";
 import type { Session } from "../../state/session";
 import { useStore } from "../../state/store";
 import { hasRoom, readEarlier, transcriptSource } from "../../state/transcript";
-import { CallCard } from "../CallCard";
 import { nameOf, senderOf } from "../labels";
 import { FindBar } from "../parts/FindBar";
 import { Composer } from "./Composer";
 import { highlight } from "./highlight";
 import { Markdown } from "./Markdown";
+import { PinnedCalls } from "./PinnedCalls";
 import { RowView } from "./RowView";
 import { Scroller } from "./Scroller";
 
@@ -41,6 +41,7 @@ export function AgentView({
   const matches = useMemo(() => (query ? search(rows, query) : []), [rows, query]);
   const at = chosen !== null && matches.includes(chosen) ? matches.indexOf(chosen) : matches.length - 1;
   const found = matches[at] ?? null;
+  const [sent, setSent] = useState(0);
   const root = useRef<HTMLDivElement>(null);
 
   const isReading = useRef(false);
@@ -76,6 +77,7 @@ export function AgentView({
       <Scroller
         rows={rows}
         found={found}
+        returns={sent}
         label={`Conversation with ${nameOf(block)}`}
         onTop={showEarlier}
         draw={(row) => (
@@ -94,9 +96,6 @@ export function AgentView({
         {block.state === "working" && !transcript?.streaming && (
           <span class="busy" role="img" aria-label="Working" />
         )}
-        {calls.map((call) => (
-          <CallCard key={call.key} session={session} call={call} />
-        ))}
         {queued.slice(0, MOST_QUEUED).map(({ request_id, from, text, reason }) => (
           <div key={request_id} class="message waiting">
             <span class="sender">
@@ -115,7 +114,8 @@ export function AgentView({
         ))}
         {queued.length > MOST_QUEUED && <p class="note">{queued.length - MOST_QUEUED} more are queued.</p>}
       </Scroller>
-      {!session.isReadOnly && <Composer session={session} block={block} />}
+      <PinnedCalls session={session} calls={calls} />
+      {!session.isReadOnly && <Composer session={session} block={block} onSend={() => setSent(sent + 1)} />}
     </div>
   );
 }

@@ -1,4 +1,4 @@
-// What an agent has changed in its directory, file by file. It is read again when a turn ends.
+// What an agent has changed in its directory, file by file. It is kept fresh while the agent works.
 
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
@@ -12,11 +12,16 @@ import { Fold } from "./Tool";
 /** Files begin folded once this many lines come before them. */
 const OPEN_LINES = 2_000;
 
+const WORKING_MS = 2_000;
+
 export function Changes({ session, block }: { session: Session; block: Block }): VNode {
   const { blockid, status } = block;
-  const { value, failure } = useRequest(session, () => session.client.request("block.diff", { blockid }), [
-    status.turn_active,
-  ]);
+  const { value, failure } = useRequest(
+    session,
+    () => session.client.request("block.diff", { blockid }),
+    [block.state],
+    status.turn_active ? WORKING_MS : 0,
+  );
   const files = useMemo(() => {
     let above = 0;
     return value?.text
@@ -43,7 +48,7 @@ export function Changes({ session, block }: { session: Session; block: Block }):
           </Fold>
         );
       });
-  }, [value]);
+  }, [value?.text]);
   return (
     <div class="changes" role="region" aria-label={`Changes by ${nameOf(block)}`} tabIndex={0}>
       {failure && <p class="note">{failure}</p>}

@@ -10,6 +10,9 @@ import { Picture } from "./Picture";
 
 const POLICIES = { ask: "Ask me", allow: "Allow all", deny: "Deny all" };
 
+/** One stray letter chooses from a list, so these are confirmed. */
+const UNASKED = ["allow", "acceptEdits", "auto", "never", "autoEdit", "auto-edit"];
+
 /** Each agent's own names for its permission modes. */
 const MODES: Readonly<Partial<Record<string, string[]>>> = {
   claude: ["plan", "acceptEdits", "auto"],
@@ -19,19 +22,34 @@ const MODES: Readonly<Partial<Record<string, string[]>>> = {
   qwen: ["plan", "auto-edit"],
 };
 
-export function Composer({ session, block }: { session: Session; block: Block }): VNode {
+interface Props {
+  session: Session;
+  block: Block;
+  onSend: () => void;
+}
+
+export function Composer({ session, block, onSend }: Props): VNode {
   const [{ client }, { blockid, status }] = [session, block];
   const [provider, model, mode] = ["agent:provider", "agent:model", "agent:permissionmode"].map((key) =>
     textOf(block, key),
   );
   const set = (key: string, value: string): Promise<Block> =>
     client.request("block.update", { blockid, meta: { [key]: value || null } });
+  const choose = (key: string, select: HTMLSelectElement, before: string): void => {
+    const { value, selectedOptions } = select;
+    if (!UNASKED.includes(value)) return void session.attempt(set(key, value));
+    const title = `Switch ${nameOf(block)} to “${selectedOptions[0]?.text ?? value}”?`;
+    select.value = before;
+    const text = "It will act without asking you first.";
+    session.view.overlay.set({ is: "confirm", title, text, verb: "Switch", act: () => set(key, value) });
+  };
   const choice = (label: string, key: string, options: Record<string, string>, fallback = ""): VNode => (
     <select
       aria-label={label}
       title={label}
       value={textOf(block, key) || fallback}
-      onChange={(event) => void session.attempt(set(key, event.currentTarget.value))}
+      class={UNASKED.includes(textOf(block, key)) ? "error" : undefined}
+      onChange={(event) => choose(key, event.currentTarget, textOf(block, key) || fallback)}
     >
       {Object.entries(options).map(([value, words]) => (
         <option key={value} value={value}>
@@ -58,7 +76,7 @@ export function Composer({ session, block }: { session: Session; block: Block })
         draftKey={blockid}
         label={`Message ${nameOf(block)}`}
         verb="Send"
-        onSubmit={(text) => session.attempt(session.send(blockid, text))}
+        onSubmit={(text) => session.attempt(session.send(blockid, text).then(onSend))}
         images={{ keep, draw: (path) => <Picture session={session} blockid={blockid} path={path} /> }}
       >
         <button type="button" class="quiet model" title="Model" onClick={chooseModel}>

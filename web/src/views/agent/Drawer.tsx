@@ -43,7 +43,7 @@ interface Props {
 
 export function Drawer({ session, shell, takesFocus }: Props): VNode {
   return (
-    <section class="drawer" aria-label={nameOf(shell)}>
+    <section class="drawer" data-block={shell.blockid} aria-label={nameOf(shell)}>
       <header class="strip">
         <h3 class="name">{nameOf(shell)}</h3>
         <StateBadge block={shell} waiting={shell.state === "blocked"} />

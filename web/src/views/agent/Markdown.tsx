@@ -17,6 +17,10 @@ export function Markdown({ text }: { text: string }): VNode {
   return <p class="plain">{text}</p>;
 }
 
+function character(reference: string): string {
+  return new DOMParser().parseFromString(`<p>${reference}`, "text/html").body.textContent;
+}
+
 function all(tokens: Token[]): ComponentChild[] {
   return (tokens as MarkedToken[]).map(draw);
 }
@@ -75,7 +79,7 @@ function draw(token: MarkedToken): ComponentChild {
     case "html":
       return token.block ? <p class="plain">{token.raw}</p> : token.raw;
     case "text":
-      return token.tokens ? all(token.tokens) : token.text;
+      return token.tokens ? all(token.tokens) : token.text.replace(/&#?\w+;/g, character);
     case "escape":
       return token.text;
   }

@@ -18,6 +18,8 @@ interface Props {
   draw: (row: Row) => VNode;
   /** The position of a row to bring into view. */
   found: number | null;
+  /** Whenever this changes, it goes back to the end. */
+  returns: number;
   /** The reader nears the first row. */
   onTop: () => void;
   label: string;
@@ -25,7 +27,7 @@ interface Props {
   children: ComponentChildren;
 }
 
-export function Scroller({ rows, draw, found, onTop, label, children }: Props): VNode {
+export function Scroller({ rows, draw, found, returns, onTop, label, children }: Props): VNode {
   const scroller = useRef<HTMLDivElement>(null);
   /** The position of the window's first row. Null while it follows the end. */
   const [from, setFrom] = useState<number | null>(null);
@@ -100,6 +102,7 @@ export function Scroller({ rows, draw, found, onTop, label, children }: Props): 
     for (const part of [element, element?.firstElementChild]) if (part) observer.observe(part);
     return () => observer.disconnect();
   }, []);
+  useLayoutEffect(follow, [returns]);
   useLayoutEffect(() => {
     if (found === null) return undefined;
     moveTo(indexOf(found) - WINDOW / 2);

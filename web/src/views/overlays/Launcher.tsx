@@ -4,7 +4,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Roster } from "../../state/roster";
 import { useRequest } from "../../state/request";
-import { useSaved } from "../../state/saved";
+import { useDraft, useSaved } from "../../state/saved";
 import type { Session } from "../../state/session";
 import type { Destination, Kind } from "../../state/view";
 import { textOf } from "../labels";
@@ -29,6 +29,7 @@ export function Launcher({ session, roster, kind: first, to }: Props): VNode {
   const { client, view } = session;
   const [kind, setKind] = useState(first);
   const [lastProvider, setProvider] = useSaved("localStorage", "troupe.provider");
+  const [prompt, setPrompt] = useDraft("troupe.prompt");
   const providers = useRequest(session, () => client.request("provider.list", {}), []).value ?? [];
   const widgets = useRequest(session, () => client.request("widget.list", {}), []).value ?? [];
   const provider =
@@ -58,7 +59,8 @@ export function Launcher({ session, roster, kind: first, to }: Props): VNode {
       given("name"),
       to ?? (tab ? { tab: tab === "+" ? null : tab } : undefined),
     );
-    if (given("prompt")) void session.attempt(session.send(blockid, field("prompt")));
+    if (given("prompt"))
+      void session.attempt(session.send(blockid, field("prompt")).then(() => setPrompt("")));
   };
   const openWidget = async (name: string): Promise<void> => {
     view.overlay.set(null);
@@ -157,7 +159,13 @@ export function Launcher({ session, roster, kind: first, to }: Props): VNode {
           {kind === "agent" && (
             <label key="prompt" class="prompt">
               First message
-              <textarea name="prompt" rows={2} placeholder="optional" />
+              <textarea
+                name="prompt"
+                value={prompt}
+                onInput={(event) => setPrompt(event.currentTarget.value)}
+                rows={2}
+                placeholder="optional"
+              />
             </label>
           )}
         </div>

@@ -25,7 +25,7 @@ export function Overlays({ session, roster }: { session: Session; roster: Roster
     case "confirm":
       return (
         <Dialog view={view} label={overlay.title}>
-          <Form view={view} verb="Close it" cancel="Keep it" isDangerous act={overlay.act}>
+          <Form view={view} verb={overlay.verb ?? "Close it"} cancel="Keep it" isDangerous act={overlay.act}>
             <h2>{overlay.title}</h2>
             <p class="note">{overlay.text}</p>
           </Form>

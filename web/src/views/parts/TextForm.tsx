@@ -3,7 +3,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { imagesIn, joined, parted } from "../../state/images";
-import { useSaved } from "../../state/saved";
+import { useDraft } from "../../state/saved";
 import { DRAFT_PREFIX } from "../../state/session";
 import { IconButton } from "./Icon";
 
@@ -23,7 +23,7 @@ interface Props {
 }
 
 export function TextForm({ draftKey, label, verb, onSubmit, images, children }: Props): VNode {
-  const [draft, setDraft] = useSaved("localStorage", DRAFT_PREFIX + draftKey);
+  const [draft, setDraft] = useDraft(DRAFT_PREFIX + draftKey);
   const [busy, setBusy] = useState(0);
   const chooser = useRef<HTMLInputElement>(null);
   const latest = useRef(draft);

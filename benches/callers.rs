@@ -1,0 +1,72 @@
+//! Clients that keep their connection, and cost little themselves.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, ChildStdout, Stdio};
+
+use serde_json::{Value, json};
+use troupe_rig::Troupe;
+
+pub struct Http(BufReader<TcpStream>, String);
+
+impl Http {
+    pub fn to(troupe: &Troupe) -> Self {
+        let stream = TcpStream::connect(troupe.address()).unwrap();
+        stream.set_nodelay(true).unwrap();
+        Self(BufReader::new(stream), format!("Host: localhost\r\nAuthorization: Bearer {}", troupe.token()))
+    }
+
+    pub fn request(&mut self, line: &str, body: &str) -> Vec<u8> {
+        let request =
+            format!("{line} HTTP/1.1\r\n{}\r\nContent-Length: {}\r\n\r\n{body}", self.1, body.len());
+        self.0.get_mut().write_all(request.as_bytes()).unwrap();
+        let head: Vec<String> =
+            self.0.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+        let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+        let mut body = vec![0; length.unwrap()];
+        self.0.read_exact(&mut body).unwrap();
+        assert!(head[0].starts_with("HTTP/1.1 20"), "{line}: {}", String::from_utf8_lossy(&body));
+        body
+    }
+
+    pub fn call(&mut self, method: &str, params: Value) -> Value {
+        serde_json::from_slice(&self.request(&format!("POST /api/v1/commands/{method}"), &params.to_string()))
+            .unwrap()
+    }
+}
+
+pub struct Mcp(Child, BufReader<ChildStdout>);
+
+impl Mcp {
+    pub fn to(troupe: &Troupe) -> Self {
+        let mut child = troupe.command(&["mcp"]).stdin(Stdio::piped()).spawn().unwrap();
+        let replies = BufReader::new(child.stdout.take().unwrap());
+        let (mut mcp, client) = (Self(child, replies), json!({"name": "bench", "version": "0"}));
+        mcp.request(
+            "initialize",
+            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}),
+        );
+        mcp.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        mcp
+    }
+
+    pub fn call(&mut self, tool: &str, arguments: &Value) {
+        let reply = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
+        assert!(reply.contains("\"result\"") && !reply.contains("\"isError\":true"), "{reply}");
+    }
+
+    fn request(&mut self, method: &str, params: Value) -> String {
+        self.send(json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
+        self.1.by_ref().lines().next().unwrap().unwrap()
+    }
+
+    fn send(&mut self, frame: Value) {
+        self.0.stdin.as_mut().unwrap().write_all(format!("{frame}\n").as_bytes()).unwrap();
+    }
+}
+
+impl Drop for Mcp {
+    fn drop(&mut self) {
+        drop(self.0.wait());
+    }
+}
