@@ -1,4 +1,4 @@
-//! Bundles `web/` into `OUT_DIR/page/dist`, which `src/http/page.rs` embeds, and tells the linker one thing.
+//! Bundles `web/` into `OUT_DIR/page/dist`, which `src/http/page.rs` embeds, and makes the binary quick to start.
 //!
 //! npm runs on a copy, so the source tree is only read. Without the `page` feature nothing runs.
 
@@ -38,8 +38,9 @@ impl fmt::Display for Failure {
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    if env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
-        // Relocating 40,000 pointers would be most of what a call of the CLI costs.
+    if env::var("TARGET").is_ok_and(|target| target.ends_with("linux-gnu")) {
+        // Relocating 40,000 pointers and loading libgcc would be much of what a call of the CLI costs.
+        println!("cargo::rustc-link-arg-bins=-Wl,--whole-archive,-l:libgcc_eh.a,--no-whole-archive");
         println!("cargo::rustc-link-arg-bins=-no-pie");
     }
     if env::var_os("CARGO_FEATURE_PAGE").is_none() {

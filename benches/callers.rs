@@ -3,28 +3,46 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, ChildStdout, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use troupe_rig::Troupe;
 
-pub struct Http(BufReader<TcpStream>, String);
+/// The server closes a connection that has been idle for a little longer.
+const IDLE: Duration = Duration::from_secs(4);
+
+pub struct Http {
+    stream: BufReader<TcpStream>,
+    address: String,
+    token: String,
+    used: Instant,
+}
 
 impl Http {
     pub fn to(troupe: &Troupe) -> Self {
-        let stream = TcpStream::connect(troupe.address()).unwrap();
+        Self::at(troupe.address(), troupe.token())
+    }
+
+    fn at(address: String, token: String) -> Self {
+        let stream = TcpStream::connect(&address).unwrap();
         stream.set_nodelay(true).unwrap();
-        Self(BufReader::new(stream), format!("Host: localhost\r\nAuthorization: Bearer {}", troupe.token()))
+        Self { stream: BufReader::new(stream), address, token, used: Instant::now() }
     }
 
     pub fn request(&mut self, line: &str, body: &str) -> Vec<u8> {
-        let request =
-            format!("{line} HTTP/1.1\r\n{}\r\nContent-Length: {}\r\n\r\n{body}", self.1, body.len());
-        self.0.get_mut().write_all(request.as_bytes()).unwrap();
+        if std::mem::replace(&mut self.used, Instant::now()).elapsed() > IDLE {
+            *self = Self::at(self.address.clone(), self.token.clone());
+        }
+        let (token, length) = (&self.token, body.len());
+        let request = format!(
+            "{line} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\nContent-Length: {length}\r\n\r\n{body}"
+        );
+        self.stream.get_mut().write_all(request.as_bytes()).unwrap();
         let head: Vec<String> =
-            self.0.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+            self.stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
         let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
         let mut body = vec![0; length.unwrap()];
-        self.0.read_exact(&mut body).unwrap();
+        self.stream.read_exact(&mut body).unwrap();
         assert!(head[0].starts_with("HTTP/1.1 20"), "{line}: {}", String::from_utf8_lossy(&body));
         body
     }

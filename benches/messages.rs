@@ -60,7 +60,7 @@ pub fn rate() -> Vec<Row> {
             return millis(|| file.write_all(&[1; 1_000]).and_then(|()| file.sync_data()).unwrap());
         }
         let sent = clock();
-        let id = &http.call("agent.send", json!({"address": "a0", "message": "hi"}))["request_id"];
+        let id = &http.call("agent.send", json!({"address": "agent:a0", "message": "hi"}))["request_id"];
         let answered = http.call("message.get", json!({"request_id": id, "wait": "answered"}));
         answered["answer"].as_str().unwrap().parse::<f64>().unwrap() - sent
     });
@@ -85,7 +85,7 @@ pub fn stream() -> Vec<Row> {
     let mut delay_of_last = |pieces: usize| {
         http.call(
             "agent.send",
-            json!({"address": "a", "message": format!("stream {pieces}"), "own_turn": true}),
+            json!({"address": "agent:a", "message": format!("stream {pieces}"), "own_turn": true}),
         );
         let (mut seen, mut text) = (0, String::new());
         while seen < pieces {

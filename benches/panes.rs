@@ -87,13 +87,24 @@ pub fn hundred() -> Vec<Row> {
     };
     let theirs = measure("tmux", &|line| drop(tmux.run(&["new-session", "-d", line])), &|| vec![tmux.pid()]);
     drop(tmux);
+    let bare = millis(|| {
+        std::thread::scope(|scope| {
+            for mut master in (0..PANES).map(|_| troupe.pty("cat input", 120, 40).1) {
+                scope.spawn(move || drop(std::io::copy(&mut master, &mut std::io::sink())));
+            }
+        })
+    });
     let our_pids = || vec![troupe.keeper_pid(), troupe.server_pid()];
     let ours =
         measure("troupe", &|line| drop(troupe.ok(&["run", "--size", "120x40", "--", line])), &our_pids);
     let row = |at: usize, workload: &str| Row::new(workload, ours[at]).tmux(theirs[at]);
     let mut rows = vec![
         row(0, "Memory of 100 empty terminals, PSS MB").own_target(..=20.0),
-        row(1, "Each prints 10,000 coloured lines, s").target(ours[1] / theirs[1], "× tmux", ..=0.3),
+        row(1, "Each prints 10,000 coloured lines, s").bare(bare / 1e3).target(
+            ours[1] / theirs[1],
+            "× tmux",
+            ..=0.3,
+        ),
         row(2, "Memory after that, PSS MB").target(ours[2] / theirs[2], "× tmux", ..=0.05),
         row(3, "CPU while they sit idle, % of a core").own_target(..=0.1),
     ];

@@ -113,7 +113,8 @@ impl<'a> Systems<'a> {
         std::fs::write(troupe.work().join("zellij.kdl"), ZELLIJ_CONFIG).unwrap();
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let mut ttyd = command(troupe, "ttyd");
-        ttyd.args(["-W", "-i", "127.0.0.1", "-p", &port.to_string(), &shell]).stderr(Stdio::null());
+        ttyd.args(["-W", "-P", "3600", "-i", "127.0.0.1", "-p", &port.to_string(), &shell])
+            .stderr(Stdio::null());
         Self { troupe, ttyd: (ttyd.spawn().unwrap(), port), shell, _tmux: Tmux::start(troupe) }
     }
 

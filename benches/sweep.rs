@@ -65,7 +65,7 @@ type Operation = (&'static str, Vec<(&'static str, Value)>, Option<(&'static str
 fn operations() -> Vec<Operation> {
     let (term, long, to_bot) =
         (json!({"blockid": "term"}), json!({"blockid": "long"}), json!({"to": "bot", "message": "hi"}));
-    let ask = json!({"address": "bot", "message": "hi", "own_turn": true});
+    let ask = json!({"address": "agent:bot", "message": "hi", "own_turn": true});
     vec![
         ("ls", vec![("block.list", json!({}))], None),
         ("agents", vec![("agent.list", json!({}))], Some(("list_agents", json!({})))),
@@ -80,7 +80,7 @@ fn operations() -> Vec<Operation> {
         ("rename bot bot", vec![("block.update", json!({"blockid": "bot", "name": "bot"}))], None),
         (
             "send bot hi",
-            vec![("agent.send", json!({"address": "bot", "message": "hi"}))],
+            vec![("agent.send", json!({"address": "agent:bot", "message": "hi"}))],
             Some(("send", to_bot.clone())),
         ),
         (

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use toml::Value::Table;
-use troupe_actors::{Alerts, ContainerRules, MessageRules, Provider, TimeLimits};
+use troupe_actors::{Alerts, ClusterRules, ContainerRules, HostRules, MessageRules, Provider, TimeLimits};
 use troupe_protocol::text::is_web_address;
 use troupe_protocol::{McpServer, Name};
 
@@ -40,6 +40,9 @@ pub struct Config {
     pub messages: MessageRules,
     pub alerts: Alerts,
     pub containers: ContainerRules,
+    pub durable: Option<bool>,
+    pub hosts: BTreeMap<String, HostRules>,
+    pub cluster: Option<ClusterRules>,
     pub mcp_servers: BTreeMap<String, McpServer>,
     pub providers: BTreeMap<String, Provider>,
     /// The providers as the files give them, which a later file adds to.
@@ -75,6 +78,8 @@ struct Layer {
     messages: MessagesLayer,
     alerts: AlertsLayer,
     container: ContainerLayer,
+    hosts: BTreeMap<String, HostRules>,
+    cluster: Option<ClusterRules>,
     mcp_servers: BTreeMap<String, McpServer>,
 }
 
@@ -92,6 +97,7 @@ struct TerminalLayer {
     agent_programs: Option<Vec<String>>,
     shell: Option<String>,
     shell_options: Option<Vec<String>>,
+    durable: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -182,6 +188,8 @@ impl Config {
             messages,
             alerts,
             container,
+            hosts,
+            mut cluster,
             mcp_servers,
         } = toml::from_str(text)
             .map_err(|source| ConfigError::Parse { path: path.to_owned(), source: source.into() })?;
@@ -202,7 +210,20 @@ impl Config {
         }
         let checked = mcp_servers.iter().try_for_each(|(name, server)| server.check(name));
         checked.map_err(|problem| ConfigError::Mcp { path: path.to_owned(), problem })?;
+        for rules in cluster.iter_mut() {
+            let files = [
+                &mut rules.credentials,
+                &mut rules.token_file,
+                &mut rules.tls_ca,
+                &mut rules.tls_cert,
+                &mut rules.tls_key,
+            ];
+            files.into_iter().flatten().for_each(|file| *file = beside(path, file));
+        }
         Ok(Self {
+            durable: terminal.durable,
+            hosts,
+            cluster,
             listen: server.listen.or(self.listen),
             allowed_hosts: server.allowed_hosts.unwrap_or(self.allowed_hosts),
             detach_key: terminal.detach_key.unwrap_or(self.detach_key),
@@ -235,6 +256,14 @@ impl Config {
             mcp_servers: self.mcp_servers.into_iter().chain(mcp_servers).collect(),
             ..self
         })
+    }
+}
+
+/// A path as the config gives it: from the user's home after `~`, and else from the config's own folder.
+fn beside(config: &Path, path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => config.with_file_name("").join(path),
     }
 }
 

@@ -11,6 +11,7 @@ mod http;
 mod keeper;
 mod mcp;
 mod server;
+mod ssh;
 
 fn main() -> std::process::ExitCode {
     cli::main()

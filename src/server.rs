@@ -48,6 +48,9 @@ async fn serve(home: &Home) -> Result<(), Failure> {
         messages: config.messages,
         alerts: config.alerts,
         containers: config.containers,
+        durable: config.durable,
+        hosts: config.hosts,
+        cluster: config.cluster,
         mcp_servers: config.mcp_servers,
     };
     let threads = Threads {

@@ -2,7 +2,7 @@
 //!
 //! [`Runtime`] starts the tree and runs [`commands`] against it. Each line of `troupe tree` has a
 //! folder here: `store`, `bus`, `access`, `registry`, `block`, `container`, `messaging`, `attention`, `metrics`,
-//! `watchdog` and `client`. Below them, [`kernel`] supervises actors and [`process`] handles processes.
+//! `watchdog`, `cluster` and `client`. Below them, [`kernel`] supervises actors and [`process`] handles processes.
 
 mod access;
 mod attention;
@@ -10,6 +10,7 @@ pub mod block;
 mod bus;
 mod checkout;
 pub mod client;
+mod cluster;
 pub mod commands;
 pub mod container;
 pub mod kernel;
@@ -24,7 +25,9 @@ mod watchdog;
 
 pub use access::{Caller, new_secret};
 pub use runtime::{Runtime, Threads};
-pub use settings::{Alerts, ContainerRules, Format, MessageRules, Provider, Settings, TimeLimits};
+pub use settings::{
+    Alerts, ClusterRules, ContainerRules, Format, HostRules, MessageRules, Provider, Settings, TimeLimits,
+};
 
 /// Milliseconds since 1970.
 pub fn now_ms() -> u64 {

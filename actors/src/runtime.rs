@@ -13,6 +13,7 @@ use crate::access::{self, Access};
 use crate::attention::{self, Attention};
 use crate::bus::Bus;
 use crate::client::Clients;
+use crate::cluster::{self, Cluster};
 use crate::kernel::{Escalation, Mailbox, Node};
 use crate::messaging::{self, Messaging};
 use crate::metrics::{self, Metrics};
@@ -53,6 +54,7 @@ pub(crate) struct Services {
     pub attention: Mailbox<Attention>,
     pub metrics: Mailbox<Metrics>,
     pub watchdog: Mailbox<Watchdog>,
+    pub cluster: Option<Mailbox<Cluster>>,
 }
 
 /// One running tree. Any number can run in a process.
@@ -61,6 +63,8 @@ pub struct Runtime {
     pub(crate) root: Arc<Node>,
     pub(crate) clients: Clients,
     pub(crate) started_ms: u64,
+    /// Passwords, from the person's answer until their asker fetches them. They are nowhere else.
+    pub(crate) secrets: std::sync::Mutex<std::collections::HashMap<troupe_protocol::CallKey, String>>,
     login: OnceCell<Environment>,
     failure: watch::Sender<Option<String>>,
 }
@@ -81,6 +85,8 @@ impl Runtime {
         let (attention, attention_inbox) = Mailbox::new(&root, "attention");
         let (metrics, metrics_inbox) = Mailbox::new(&root, "metrics");
         let (watchdog, watchdog_inbox) = Mailbox::new(&root, "watchdog");
+        let (cluster, cluster_inbox) =
+            settings.cluster.as_ref().map(|_| Mailbox::new(&root, "cluster")).unzip();
         let keeper = Keeper::at(settings.keeper_socket.clone());
         let services = Arc::new(Services {
             settings,
@@ -97,6 +103,7 @@ impl Runtime {
             attention,
             metrics,
             watchdog,
+            cluster,
         });
 
         let control = &services.threads.control;
@@ -110,13 +117,25 @@ impl Runtime {
         registry_inbox.start(control, blocks, escalate.clone());
         metrics_inbox.start(control, metrics::State::new(&services), escalate.clone());
         watchdog_inbox.start(control, services.clone(), escalate.clone());
+        if let Some((inbox, rules)) = cluster_inbox.zip(services.settings.cluster.clone()) {
+            // One that keeps crashing is no reason to give up local work.
+            inbox.start(control, (services.clone(), rules, cluster::seed(&services.store)?), Arc::new(drop));
+        }
         messaging_inbox.start(control, messaging::State::new(&services), escalate);
         if timeout(ADOPTION_PATIENCE, adoptions).await.is_err() {
             tracing::warn!("some blocks are still starting");
         }
         actix::spawn(crate::container::reclaim(services.clone(), None));
         let clients = Clients::default();
-        Ok(Arc::new(Self { services, root, clients, started_ms: now_ms(), login: OnceCell::new(), failure }))
+        Ok(Arc::new(Self {
+            services,
+            root,
+            clients,
+            started_ms: now_ms(),
+            secrets: Default::default(),
+            login: OnceCell::new(),
+            failure,
+        }))
     }
 
     /// Waits until a child of the root spends its restart budget. The process should then exit, so

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
-use troupe_protocol::{BlockId, Controller, McpServer};
+use troupe_protocol::{BlockId, Controller, McpServer, Name};
 
 use crate::block::terminal::tui::profile::Profile;
 use crate::process::environment::Environment;
@@ -39,6 +39,10 @@ pub struct Settings {
     pub messages: MessageRules,
     pub alerts: Alerts,
     pub containers: ContainerRules,
+    /// For terminals on other machines whose meta, and whose host, do not say.
+    pub durable: Option<bool>,
+    pub hosts: BTreeMap<String, HostRules>,
+    pub cluster: Option<ClusterRules>,
     /// For every agent, under its own.
     pub mcp_servers: BTreeMap<String, McpServer>,
 }
@@ -74,6 +78,30 @@ impl ContainerRules {
     pub(crate) fn shares_network(&self) -> bool {
         self.network.as_deref() == Some("host")
     }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HostRules {
+    pub durable: Option<bool>,
+}
+
+/// `docs/machines.md` describes each field.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ClusterRules {
+    pub nats: String,
+    pub node: Name,
+    #[serde(default)]
+    pub answers_from: Vec<Name>,
+    #[serde(default)]
+    pub keys: BTreeMap<String, String>,
+    pub replicas: Option<usize>,
+    pub credentials: Option<PathBuf>,
+    pub token_file: Option<PathBuf>,
+    pub tls_ca: Option<PathBuf>,
+    pub tls_cert: Option<PathBuf>,
+    pub tls_key: Option<PathBuf>,
 }
 
 /// What an agent needs in a container.

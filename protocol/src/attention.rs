@@ -62,6 +62,13 @@ pub struct Call {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub outcome: Option<Outcome>,
+    /// Only for one on another node of the fleet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub node: Option<crate::Name>,
+    /// Any answer but `deny` is a password, which only its asker is given, once.
+    #[serde(default)]
+    pub is_secret: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
@@ -107,6 +114,8 @@ impl Call {
             since_ms,
             active: true,
             outcome: None,
+            node: None,
+            is_secret: false,
         };
         call.saying(whole)
     }
@@ -138,6 +147,7 @@ impl Call {
                 Err(Error::invalid(format!("this is answered in its terminal: `troupe attach {block}`")))
             }
             (None, CallKind::Question) if word.is_empty() => Err(Error::invalid("the answer is empty")),
+            (None, _) if self.is_secret => Ok(typed.trim_end_matches(['\r', '\n']).to_owned()),
             (None, CallKind::Question) => Ok(typed.to_owned()),
             (None, kind) => {
                 let ids: Vec<&str> = options().map(|option| option.id.as_str()).collect();

@@ -24,6 +24,10 @@ pub struct Block {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub stats: Option<BlockStats>,
+    /// Only for one on another node of the fleet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub node: Option<Name>,
 }
 
 /// What a block's processes use, all together.

@@ -11,9 +11,9 @@ use ts_rs::TS;
 
 use crate::{
     ActorInfo, Addressee, AuditKind, AuditRow, Block, Broadcasted, Browser, Call, CallKind, CallList, Closed,
-    Diff, Explanation, Hook, Inbox, Key, Layout, MessageState, Meta, Name, Pending, Picture, Place, Priority,
-    ProviderInfo, Receipt, Registered, RequestId, Screen, ServerStatus, SignInLink, Supervision, Tab,
-    TermSize, Tier, TrackedBlocks, TranscriptPage, Until, Waited, Widget,
+    Diff, Explanation, Fleet, Hook, Inbox, Key, Layout, MessageState, Meta, Name, Pending, Picture, Place,
+    Priority, ProviderInfo, Receipt, Registered, RequestId, Screen, ServerStatus, SignInLink, Supervision,
+    Tab, TermSize, Tier, TrackedBlocks, TranscriptPage, Until, Waited, Widget,
 };
 
 pub trait Command: Serialize + DeserializeOwned + 'static {
@@ -72,7 +72,12 @@ commands! {
 
     /// Oldest first. With `stats`, it may take a tenth of a second to measure them.
     #[derive(Default)]
-    "block.list" => ListBlocks { pub stats: Option<bool>, pub tab: Option<String> } -> Vec<Block>;
+    "block.list" => ListBlocks {
+        pub stats: Option<bool>,
+        pub tab: Option<String>,
+        /// Also the agents of other nodes.
+        pub fleet: Option<bool>,
+    } -> Vec<Block>;
 
     "block.get" => GetBlock { pub blockid: String } -> Block;
 
@@ -285,6 +290,9 @@ commands! {
         pub limit: Option<usize>,
     } -> Vec<AuditRow>;
 
+    /// Null if this server is in none.
+    "fleet.get" => GetFleet {} -> Option<Fleet>;
+
     "widget.list" => ListWidgets {} -> Vec<Widget>;
 
     /// Replaces any of that name. An agent proposes one with `attention.open` instead.
@@ -311,6 +319,8 @@ commands! {
         pub timeout: Option<f64>,
         /// Cancel it once nobody waits for it with `attention.get`, as when the asker has died.
         pub while_awaited: Option<bool>,
+        /// For a `consent`: it asks for a password.
+        pub secret: Option<bool>,
     } -> Call;
 
     /// With `wait`, answers once the call has ended.

@@ -23,6 +23,10 @@ pub struct Addressee {
     pub last_seen: u64,
     /// Changes with each registration, and each restart that is asked for.
     pub registration_nonce: u64,
+    /// Only for one on another node of the fleet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub node: Option<Name>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]

@@ -21,6 +21,7 @@ mod block;
 pub mod command;
 mod error;
 mod event;
+mod fleet;
 mod id;
 mod identity;
 pub mod keeper;
@@ -49,6 +50,7 @@ pub use block::{
 };
 pub use error::{Candidate, Error, ErrorBody, ErrorCode};
 pub use event::{Event, EventFrame, Subscription};
+pub use fleet::{Fleet, FleetNode};
 pub use id::{BlockId, CallKey, Name, RequestId, TabId};
 pub use identity::{Addressee, Registered, Widget};
 pub use keys::Key;

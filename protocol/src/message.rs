@@ -70,6 +70,14 @@ pub enum Sender {
     },
     /// A note from troupe itself.
     System,
+    /// Someone on another node: a block, a script by its own name, or with neither the operator there.
+    Remote {
+        node: Name,
+        blockid: Option<BlockId>,
+        name: Option<Name>,
+        /// That node's key signed it.
+        is_proved: bool,
+    },
 }
 
 /// How far a sender's name is proved.
@@ -80,6 +88,10 @@ pub enum Trust {
     /// Proved too, but it is kept from the host for a reason.
     ContainerVerified,
     SelfDeclared,
+    /// Another node signed it.
+    FleetVerified,
+    /// It came over NATS, and nothing proves from where.
+    NetworkClaimed,
 }
 
 shown_as_on_the_wire!(Trust);
@@ -92,10 +104,16 @@ impl Sender {
         }
     }
 
+    pub fn node(&self) -> Option<&Name> {
+        if let Self::Remote { node, .. } = self { Some(node) } else { None }
+    }
+
     pub fn trust(&self) -> Trust {
         match self {
             Self::Declared { .. } => Trust::SelfDeclared,
             Self::Block { in_container: true, .. } => Trust::ContainerVerified,
+            Self::Remote { is_proved: true, .. } => Trust::FleetVerified,
+            Self::Remote { .. } => Trust::NetworkClaimed,
             _ => Trust::HostVerified,
         }
     }
@@ -109,6 +127,9 @@ impl fmt::Display for Sender {
             Self::System => f.write_str("troupe"),
             Self::Block { name: Some(name), .. } | Self::Declared { name } => name.fmt(f),
             Self::Block { blockid, .. } => blockid.fmt(f),
+            Self::Remote { node, name: Some(name), .. } => write!(f, "{name}@{node}"),
+            Self::Remote { node, blockid: Some(blockid), .. } => write!(f, "{blockid}@{node}"),
+            Self::Remote { node, .. } => write!(f, "operator@{node}"),
         }
     }
 }
@@ -142,6 +163,10 @@ pub struct Pending {
     pub trust: Trust,
     /// Its first 200 characters.
     pub text: String,
+    /// Only for one to another node of the fleet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub node: Option<Name>,
 }
 
 /// What a broadcast did for one target: either of `receipt` and `error`.

@@ -8,6 +8,7 @@ pub type Meta = serde_json::Map<String, serde_json::Value>;
 
 pub const CONTROLLER: &str = "controller";
 pub const CONNECTION: &str = "connection";
+pub const DURABLE: &str = "term:durable";
 pub const URL: &str = "url";
 pub const CMD: &str = "cmd";
 pub const CMD_ARGS: &str = "cmd:args";

@@ -32,6 +32,8 @@ pub enum AttachControl {
     Takeover {},
     /// Asks for the screen again, without its history.
     Repaint {},
+    /// Closes the block, for the operator. It is how a durable terminal is ended over its own link.
+    Close {},
 }
 
 /// A text frame to an attached client.

@@ -18,17 +18,18 @@ impl Args {
             return output::json(&agents);
         }
         let row = |agent: Addressee| {
-            let stable = agent.stable_name.filter(|stable| Some(stable) != agent.name.as_ref());
+            let stable = agent.stable_name.clone().filter(|stable| Some(stable) != agent.name.as_ref());
             let [name, stable, uid] =
-                [agent.name, stable, agent.uid].map(|name: Option<Name>| output::or_dash(name));
+                [&agent.name, &stable, &agent.uid].map(|name: &Option<Name>| output::or_dash(name.as_ref()));
+            let seen = output::or_dash(agent.node.is_none().then(|| output::age(agent.last_seen)));
             [
                 agent.block_id.short(),
-                name,
+                agent.at_node(name),
                 stable,
                 uid,
                 agent.kind,
                 agent.state.to_string(),
-                output::age(agent.last_seen),
+                seen,
             ]
         };
         output::table(["ID", "NAME", "ALSO", "UID", "KIND", "STATE", "SEEN"], agents.into_iter().map(row))

@@ -23,13 +23,14 @@ impl Args {
             output::remark("nothing is waiting for you");
             return Ok(());
         }
-        let blocks = client.insist(&ListBlocks::default())?;
+        let blocks = client.insist(&ListBlocks { fleet: Some(true), ..ListBlocks::default() })?;
         for call in calls {
             let block = blocks.iter().find(|block| Some(block.blockid) == call.block_id);
             let asker = block.map(label);
             let (key, kind, age) = (call.key.short(), call.kind, output::age(call.since_ms));
             let whole = whole_text(&call);
             let from = asker.map(|asker| format!(" from {asker}")).unwrap_or_default();
+            let from = call.node.iter().fold(from, |from, node| format!("{from} on {node}"));
             output::line(format_args!(
                 "{key}  {kind}{from}, {age} ago\n  | {whole}\n  {}",
                 how_to_answer(&call)
@@ -59,6 +60,7 @@ pub fn how_to_answer(call: &Call) -> String {
         _ if call.in_terminal && call.options.is_empty() => {
             return format!("troupe attach {}", call.block_id.map(|id| id.short()).unwrap_or_default());
         }
+        _ if call.is_secret => "-|deny".to_owned(),
         CallKind::Question => "TEXT".to_owned(),
         _ => call.options.iter().map(|option| &*option.id).collect::<Vec<_>>().join("|"),
     };

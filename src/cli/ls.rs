@@ -29,7 +29,8 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
         let client = Client::connect()?;
-        let mut blocks = client.insist(&ListBlocks { stats: Some(!self.no_stats), tab: self.tab })?;
+        let mut blocks =
+            client.insist(&ListBlocks { stats: Some(!self.no_stats), tab: self.tab, fleet: Some(true) })?;
         blocks.retain(|block| self.state.is_none_or(|state| block.state == state));
         if self.json {
             return output::json(&blocks);
@@ -65,7 +66,8 @@ fn row(block: &Block, tabs: &[Tab]) -> [String; 10] {
     };
     [
         block.blockid.short(),
-        or_dash(block.name.as_ref().map(Name::to_string)),
+        or_dash(block.name.as_ref().map(Name::to_string))
+            + &block.node.iter().map(|node| format!("@{node}")).collect::<String>(),
         or_dash(tabs.iter().find(|tab| Some(tab.tabid) == block.tabid).map(|tab| tab.name.to_string())),
         state,
         or_dash(block.stats.map(|stats| format!("{:.0}%", stats.cpu_percent))),
@@ -76,6 +78,7 @@ fn row(block: &Block, tabs: &[Tab]) -> [String; 10] {
         })),
         output::age(block.created_ms),
         runs,
-        or_dash(text(meta::CMD_CWD).or(shell.and(Some("~"))).map(str::to_owned)),
+        text(meta::CONNECTION).map_or(String::new(), |host| format!("{host}:"))
+            + &or_dash(text(meta::CMD_CWD).or(shell.and(Some("~")))),
     ]
 }

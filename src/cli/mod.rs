@@ -18,6 +18,7 @@ mod doctor;
 mod drawer;
 mod events;
 mod explain;
+mod fleet;
 mod hook;
 mod inbox;
 mod interrupt;
@@ -50,12 +51,13 @@ mod widget;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use troupe_actors::container::{bridge, inside};
 use troupe_protocol::text::spelled_out;
 
 use crate::failure::{Doing, Failure};
-pub use support::{Client, label, word};
+use crate::ssh;
+pub use support::{Client, control, label, on_signals, put_to_person, terminal_size, word, would_block};
 
 /// The hidden verb by which the keeper runs the server.
 pub const SERVER_VERB: &str = "internal-server";
@@ -116,6 +118,7 @@ enum Verb {
     Widget(widget::Args),
     Pair(pair::Args),
     Browsers(browsers::Args),
+    Fleet(fleet::Args),
     Events(events::Args),
     Tree(tree::Args),
     Doctor(doctor::Args),
@@ -125,6 +128,10 @@ enum Verb {
     Server(server::Args),
     #[command(name = SERVER_VERB, hide = true)]
     InternalServer,
+    #[command(name = troupe_actors::block::remote::BRIDGE_VERB, hide = true)]
+    InternalSsh,
+    #[command(name = ssh::far::VERB, hide = true)]
+    InternalFar,
     #[command(name = GUARD_VERB, hide = true)]
     InternalGuard,
     #[command(name = bridge::BRIDGE_VERB, hide = true)]
@@ -137,8 +144,22 @@ enum Verb {
     },
 }
 
+/// A verb's description is made only when it is used, so help and errors have them all made first.
+fn parse() -> Cli {
+    Cli::try_parse().unwrap_or_else(|_| {
+        let mut whole = Cli::command();
+        whole.build();
+        whole.get_matches();
+        Cli::parse()
+    })
+}
+
 pub fn main() -> ExitCode {
-    let Err(failure) = Cli::parse().verb.map_or_else(open::run, Verb::run) else { return ExitCode::SUCCESS };
+    let outcome = match std::env::var(ssh::askpass::VARIABLE) {
+        Ok(destination) => ssh::askpass::run(&destination),
+        Err(_) => parse().verb.map_or_else(open::run, Verb::run),
+    };
+    let Err(failure) = outcome else { return ExitCode::SUCCESS };
     match failure {
         Failure::OutputClosed => return ExitCode::SUCCESS,
         Failure::Status(code) => return ExitCode::from(code),
@@ -190,6 +211,9 @@ impl Verb {
             Self::Takeover(args) => args.run(),
             Self::Pair(args) => args.run(),
             Self::Browsers(args) => args.run(),
+            Self::Fleet(args) => args.run(),
+            Self::InternalSsh => ssh::run(),
+            Self::InternalFar => ssh::far::run(),
             Self::Events(args) => args.run(),
             Self::Tree(args) => args.run(),
             Self::Serve(args) => args.run(),

@@ -28,9 +28,12 @@ pub fn routes(config: &mut web::ServiceConfig) {
         let resource = routes.into_iter().fold(web::resource(path), Resource::route);
         config.service(resource.default_service(web::to(wrong_method)));
     };
+    // Each pattern is tried in turn, so the busiest come first.
     add("/healthz", vec![web::get().to(health)]);
     add("/ws", vec![web::get().to(sockets::events)]);
     add("/api/v1/commands/{method}", vec![web::post().to(any_command)]);
+    add("/api/v1/actors/{address}/messages", vec![post(answering::<SendMessage>(StatusCode::ACCEPTED))]);
+    add("/api/v1/messages/{request_id}", vec![get::<GetMessage>(), delete(ok::<CancelMessage>())]);
     add("/api/v1/signin", vec![web::post().to(sign_in)]);
     add("/api/v1/server", vec![get::<GetServer>()]);
 
@@ -54,9 +57,7 @@ pub fn routes(config: &mut web::ServiceConfig) {
     add("/api/v1/tabs", vec![get::<ListTabs>(), post(answering::<OpenTab>(StatusCode::CREATED))]);
     add("/api/v1/tabs/{tab}", vec![get::<GetTab>(), patch(ok::<UpdateTab>()), delete(ok::<CloseTab>())]);
 
-    add("/api/v1/actors/{address}/messages", vec![post(answering::<SendMessage>(StatusCode::ACCEPTED))]);
     add("/api/v1/messages", vec![get::<ListMessages>()]);
-    add("/api/v1/messages/{request_id}", vec![get::<GetMessage>(), delete(ok::<CancelMessage>())]);
     add("/api/v1/messages/{request_id}/forward", vec![post(ok::<ForwardAnswer>())]);
     add("/api/v1/messages/{request_id}/reply", vec![post(answering::<ReplyTo>(StatusCode::ACCEPTED))]);
     add("/api/v1/broadcast", vec![post(answering::<Broadcast>(StatusCode::ACCEPTED))]);
@@ -64,6 +65,7 @@ pub fn routes(config: &mut web::ServiceConfig) {
     add("/api/v1/agents", vec![get::<ListAgents>(), post(answering::<Register>(StatusCode::CREATED))]);
     add("/api/v1/agents/{target}", vec![delete(ok::<Unregister>())]);
     add("/api/v1/supervisor-decision", vec![post(ok::<Supervise>())]);
+    add("/api/v1/fleet", vec![get::<GetFleet>()]);
     add("/api/v1/audit", vec![get::<ListAudit>()]);
 
     add("/api/v1/widgets", vec![get::<ListWidgets>(), post(ok::<SaveWidget>())]);

@@ -86,7 +86,8 @@ pub struct Proposal {
 
 pub fn list((): (), context: &Context) -> Result<String, Failure> {
     let describe = |agent: &Addressee| {
-        let name = agent.name.as_ref().or(agent.stable_name.as_ref());
+        let name =
+            agent.name.as_ref().or(agent.stable_name.as_ref()).map(|name| agent.at_node(name.to_string()));
         let is_you = Some(agent.block_id) == Client::own_block();
         json!({"name": name, "id": agent.block_id.short(), "kind": agent.kind, "state": agent.state, "cwd": agent.cwd, "is_you": is_you})
     };

@@ -6,6 +6,7 @@
 mod conformance;
 mod handoff;
 mod kills;
+mod machines;
 mod permissions;
 mod recovery;
 mod schemas;

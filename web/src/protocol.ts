@@ -39,7 +39,11 @@ kind: string, state: BlockState, tab_id: TabId | null, cwd: string | null, regis
 /**
  * Changes with each registration, and each restart that is asked for.
  */
-registration_nonce: number, };
+registration_nonce: number, 
+/**
+ * Only for one on another node of the fleet.
+ */
+node?: Name, };
 
 /**
  * `agent.send`, addressed by block.
@@ -60,7 +64,7 @@ message: string, candidates?: Array<Candidate>, };
 /**
  * A text frame from an attached client.
  */
-export type AttachControl = { "resize": TermSize } | { "ack": number } | { "takeover": Record<symbol, never> } | { "repaint": Record<symbol, never> };
+export type AttachControl = { "resize": TermSize } | { "ack": number } | { "takeover": Record<symbol, never> } | { "repaint": Record<symbol, never> } | { "close": Record<symbol, never> };
 
 /**
  * A text frame to an attached client.
@@ -95,7 +99,11 @@ drawer_of: BlockId | null, created_ms: number,
 /**
  * Only in a listing that asked for them, and for a block that has processes.
  */
-stats?: BlockStats, };
+stats?: BlockStats, 
+/**
+ * Only for one on another node of the fleet.
+ */
+node?: Name, };
 
 /**
  * A terminal or an agent.
@@ -165,7 +173,15 @@ window_ids: Array<string>, since_ms: number, active: boolean,
 /**
  * Set once `active` is false.
  */
-outcome?: Outcome, };
+outcome?: Outcome, 
+/**
+ * Only for one on another node of the fleet.
+ */
+node?: Name, 
+/**
+ * Any answer but `deny` is a password, which only its asker is given, once.
+ */
+is_secret: boolean, };
 
 /**
  * A call to action.
@@ -361,6 +377,26 @@ export type Explanation = { state: BlockState, reason: string | null,
  */
 evidence: Array<Evidence>, };
 
+export type Fleet = { 
+/**
+ * This server's name, and the public key that it signs with.
+ */
+node: Name, key: string, is_connected: boolean, 
+/**
+ * The last thing that went wrong, since it last connected.
+ */
+trouble: string | null, others: Array<FleetNode>, 
+/**
+ * Those of the other nodes that are up.
+ */
+calls: Array<Call>, };
+
+export type FleetNode = { name: Name, key: string, is_up: boolean, 
+/**
+ * As they were when it was last heard of.
+ */
+agents: Array<Addressee>, };
+
 /**
  * Its sender stops waiting, and is sent the answer as a message. If it has ended, nothing is sent.
  */
@@ -372,6 +408,11 @@ export type GetBlock = { blockid: string, };
  * With `wait`, answers once the call has ended.
  */
 export type GetCall = { key: string, wait?: boolean, };
+
+/**
+ * Null if this server is in none.
+ */
+export type GetFleet = Record<symbol, never>;
 
 /**
  * With `wait`, answers once the message has reached that state or can go no further.
@@ -445,7 +486,11 @@ before?: number, limit?: number, };
 /**
  * Oldest first. With `stats`, it may take a tenth of a second to measure them.
  */
-export type ListBlocks = { stats?: boolean, tab?: string, };
+export type ListBlocks = { stats?: boolean, tab?: string, 
+/**
+ * Also the agents of other nodes.
+ */
+fleet?: boolean, };
 
 /**
  * Oldest first.
@@ -521,7 +566,11 @@ timeout?: number,
 /**
  * Cancel it once nobody waits for it with `attention.get`, as when the asker has died.
  */
-while_awaited?: boolean, };
+while_awaited?: boolean, 
+/**
+ * For a `consent`: it asks for a password.
+ */
+secret?: boolean, };
 
 /**
  * An agent's shell drawer, which is opened or started again if need be.
@@ -549,7 +598,11 @@ export type Pending = { to: string, priority: Priority, tier: Tier, trust: Trust
 /**
  * Its first 200 characters.
  */
-text: string, request_id: RequestId, state: MessageState, 
+text: string, 
+/**
+ * Only for one to another node of the fleet.
+ */
+node?: Name, request_id: RequestId, state: MessageState, 
 /**
  * Null for a message to the person.
  */
@@ -646,7 +699,11 @@ kind: string, state: BlockState, tab_id: TabId | null, cwd: string | null, regis
 /**
  * Changes with each registration, and each restart that is asked for.
  */
-registration_nonce: number, };
+registration_nonce: number, 
+/**
+ * Only for one on another node of the fleet.
+ */
+node?: Name, };
 
 /**
  * Ends the lease on a terminal's input: the agent gives it back, or the person takes over.
@@ -756,7 +813,11 @@ options?: Array<string>, url?: string, };
 /**
  * Who sent a message. The token decides this; the request cannot.
  */
-export type Sender = { "kind": "operator" } | { "kind": "block", blockid: BlockId, name: Name | null, in_container?: boolean, } | { "kind": "declared", name: Name, } | { "kind": "system" };
+export type Sender = { "kind": "operator" } | { "kind": "block", blockid: BlockId, name: Name | null, in_container?: boolean, } | { "kind": "declared", name: Name, } | { "kind": "system" } | { "kind": "remote", node: Name, blockid: BlockId | null, name: Name | null, 
+/**
+ * That node's key signed it.
+ */
+is_proved: boolean, };
 
 export type ServerStatus = { version: string, url: string, pid: number, keeper_pid: number, started_ms: number, 
 /**
@@ -853,7 +914,7 @@ streaming: string, streamed: number, };
 /**
  * How far a sender's name is proved.
  */
-export type Trust = "host-verified" | "container-verified" | "self-declared";
+export type Trust = "host-verified" | "container-verified" | "self-declared" | "fleet-verified" | "network-claimed";
 
 /**
  * The end of a turn.
@@ -936,7 +997,11 @@ drawer_of: BlockId | null, created_ms: number,
 /**
  * Only in a listing that asked for them, and for a block that has processes.
  */
-stats?: BlockStats, };
+stats?: BlockStats, 
+/**
+ * Only for one on another node of the fleet.
+ */
+node?: Name, };
 
 /**
  * A saved launcher.
@@ -984,6 +1049,7 @@ export type Methods = {
   "agent.list": { params: ListAgents, result: Array<Addressee> },
   "supervisor.decide": { params: Supervise, result: Receipt | null },
   "audit.list": { params: ListAudit, result: Array<AuditRow> },
+  "fleet.get": { params: GetFleet, result: Fleet | null },
   "widget.list": { params: ListWidgets, result: Array<Widget> },
   "widget.save": { params: SaveWidget, result: Done },
   "widget.remove": { params: RemoveWidget, result: Done },

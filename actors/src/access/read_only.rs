@@ -5,7 +5,7 @@ use troupe_protocol::{Error, ErrorCode};
 
 use crate::Caller;
 
-const READS: [&str; 22] = [
+const READS: [&str; 23] = [
     ListBlocks::METHOD,
     GetBlock::METHOD,
     ListTracked::METHOD,
@@ -28,6 +28,7 @@ const READS: [&str; 22] = [
     GetCall::METHOD,
     ListActors::METHOD,
     GetServer::METHOD,
+    GetFleet::METHOD,
 ];
 
 impl Caller {

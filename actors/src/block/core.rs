@@ -234,6 +234,7 @@ impl BlockCore {
             drawer_of: record.drawer_of,
             created_ms: record.created_ms,
             stats: None,
+            node: None,
         }
     }
 

@@ -129,6 +129,7 @@ impl BlockCore {
             registered_at: record.registration.as_ref().map_or(record.created_ms, |own| own.at_ms),
             last_seen: now_ms().saturating_sub(self.idle_for().as_millis() as u64),
             registration_nonce: record.nonce,
+            node: None,
         }
     }
 }

@@ -120,6 +120,24 @@ impl BlockCore {
 
 impl Spec {
     pub fn plan(&self, record: &Record, base: Environment, settings: &Settings) -> Result<Plan, LaunchError> {
+        if self.host.is_none() {
+            return self.plan_here(record, base, settings);
+        }
+        let mut plan =
+            self.agent.as_ref().map(|_| self.plan_here(record, Environment::new(), settings)).transpose()?;
+        let agent = plan.as_mut().and_then(|plan| plan.agent.take());
+        let launch =
+            self.bridged(record, plan.map(|plan| plan.launch), base, settings).expect("it has a host");
+        Ok(Plan { launch, files: Vec::new(), seeds: Environment::new(), note: None, agent })
+    }
+
+    /// For an agent on another machine, this is what runs there.
+    fn plan_here(
+        &self,
+        record: &Record,
+        base: Environment,
+        settings: &Settings,
+    ) -> Result<Plan, LaunchError> {
         let (cwd, home) = (self.directory(&base)?, home_of(&base).to_owned());
         let inside = self.container.as_ref();
         let (base, dir, bin) = match inside {
@@ -133,7 +151,9 @@ impl Spec {
         let mut env = self.environment(base, record, &cwd, settings);
         let path = env.get("PATH").map_or("", String::as_str);
         let find = |program: &str| {
-            if inside.is_some()
+            if self.host.is_some() {
+                return Ok(PathBuf::from(program));
+            } else if inside.is_some()
                 && !(self.agent.is_none() && has_shell_syntax(program) && self.args.is_empty())
             {
                 // Only the container can tell.
@@ -259,6 +279,7 @@ impl Spec {
         let path: PathBuf = home_of(base).join(cwd.strip_prefix("~").unwrap_or(cwd)).components().collect();
         // Only a directory that may be entered has a `.` to look at.
         match path.join(".").metadata() {
+            _ if self.host.is_some() => Ok(path),
             Ok(_) => Ok(path),
             Err(source) => Err(LaunchError::Directory { path, source }),
         }
@@ -274,6 +295,11 @@ impl Spec {
         let terminal =
             [("TERM", "xterm-256color"), ("COLORTERM", "truecolor"), ("PWD", &cwd.display().to_string())];
         env.extend(terminal.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        if self.host.is_some() {
+            // Nothing there can reach this server.
+            env.extend(self.env.clone().into_iter().filter_map(|(name, value)| Some((name, value?))));
+            return env;
+        }
         let is_on_host = self.container.is_none();
         env.extend(settings.extra_environment.clone().into_iter().filter(|_| is_on_host));
         let bin = settings.bin_dir.display().to_string();

@@ -13,6 +13,7 @@ mod identity;
 mod images;
 mod launch;
 mod process;
+pub mod remote;
 mod shell;
 mod spec;
 pub mod terminal;

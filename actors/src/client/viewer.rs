@@ -160,6 +160,21 @@ impl Viewer {
                     self.follow(ctx);
                     return Ok(None);
                 }
+                Ok(AttachControl::Close {}) => {
+                    self.state.refusal.clone().map_or(Ok(()), Err)?;
+                    if self.state.typist != Typist::Person {
+                        return Err(Error::new(
+                            ErrorCode::Forbidden,
+                            "an agent closes a block with `block.close`",
+                        ));
+                    }
+                    let block = &self.state.block;
+                    return Ok(block
+                        .services
+                        .registry
+                        .tell(crate::registry::Close(block.id))
+                        .map(|()| None)?);
+                }
                 Ok(AttachControl::Takeover {}) => {
                     self.state.refusal.clone().map_or(Ok(()), Err)?;
                     self.state.terminal.tell(Release(self.state.typist))?;

@@ -48,7 +48,8 @@ impl Run for Unregister {
 impl Run for ListAgents {
     async fn run(self, runtime: &Runtime, _: &Caller) -> Result<Vec<Addressee>, Error> {
         let blocks = runtime.services.registry.insist(registry::List).await?;
-        Ok(blocks.iter().filter(|block| block.hears_from(None)).map(|block| block.addressee()).collect())
+        let here = blocks.iter().filter(|block| block.hears_from(None)).map(|block| block.addressee());
+        Ok(here.chain(runtime.agents_elsewhere().await).collect())
     }
 }
 

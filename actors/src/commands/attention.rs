@@ -2,17 +2,23 @@
 
 use troupe_protocol::command::{AnswerCall, CancelCall, GetCall, ListCalls, OpenCall};
 use troupe_protocol::text::{is_web_address, printable};
-use troupe_protocol::{Call, CallKind, CallList, CallOption, Error, ErrorCode, Outcome, Policy, limits};
+use troupe_protocol::{
+    Call, CallKind, CallList, CallOption, Error, ErrorCode, Outcome, Policy, limits, meta,
+};
 
 use super::Run;
 use super::messages::check_text;
 use crate::attention::{CallHandle, Find, Lifetime, List, Raise};
 use crate::block::BlockHandle;
+use crate::cluster::AnswerElsewhere;
 use crate::{Caller, Runtime, TimeLimits, now_ms};
 
 impl Run for ListCalls {
     async fn run(self, runtime: &Runtime, _: &Caller) -> Result<CallList, Error> {
-        Ok(CallList { attention: runtime.services.attention.insist(List).await? })
+        let mut attention = runtime.services.attention.insist(List).await?;
+        attention.extend(runtime.fleet().await.into_iter().flat_map(|fleet| fleet.calls));
+        attention.sort_by_key(|call| call.since_ms);
+        Ok(CallList { attention })
     }
 }
 
@@ -31,12 +37,18 @@ pub(super) fn options_of(options: Option<Vec<String>>) -> Result<Vec<CallOption>
 
 impl Run for OpenCall {
     async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Call, Error> {
-        let Self { text, kind, options, url, widget, timeout, while_awaited } = self;
+        let Self { text, kind, options, url, widget, timeout, while_awaited, secret } = self;
         check_text(&text)?;
         let (options, block, now) = (options_of(options)?, caller.block_id(), now_ms());
         let implied = url.as_ref().map(|_| CallKind::Browser).or(widget.as_ref().map(|_| CallKind::Widget));
         let call = match (kind.or(implied).unwrap_or(CallKind::Question), url, &widget, options.is_empty()) {
             (CallKind::Question, None, None, _) => Call::question(block, &text, options, now),
+            (kind @ CallKind::Consent, None, None, true) if secret == Some(true) => Call {
+                kind,
+                is_secret: true,
+                ..Call::question(block, &text, vec![CallOption::new(Call::DENY, "Deny")], now)
+            },
+            _ if secret == Some(true) => return Err(Error::invalid("`secret` goes with a `consent`")),
             (kind @ (CallKind::Permission | CallKind::Consent), None, None, true) => {
                 Call { kind, ..Call::permission(block, &text, now) }
             }
@@ -97,16 +109,32 @@ impl Run for GetCall {
         if self.wait == Some(true) {
             call.outcome().await?;
         }
-        Ok(call.describe())
+        let (call, is_asker) = (call.describe(), call.block_id() == caller.block_id());
+        let secret = (is_asker && !call.active).then(|| runtime.secrets().remove(&call.key)).flatten();
+        Ok(Call { outcome: secret.map(|answer| Outcome::Answered { answer }).or(call.outcome), ..call })
     }
 }
 
 impl Run for AnswerCall {
     async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Call, Error> {
         caller.must_be_operator("answer a call to action")?;
-        let call = runtime.services.attention.insist(Find(self.key)).await??;
-        let answer = call.describe().accept(&self.answer)?;
+        let call = match (
+            runtime.services.attention.insist(Find(self.key.clone())).await?,
+            &runtime.services.cluster,
+        ) {
+            (Err(absent), Some(cluster)) if absent.code == ErrorCode::NotFound => {
+                return cluster.ask(AnswerElsewhere(self.key, self.answer)).await??.ok_or(absent);
+            }
+            (found, _) => found?,
+        };
+        let (about, mut answer) = (call.describe(), call.describe().accept(&self.answer)?);
         check_text(&answer)?;
+        if about.is_secret && about.active && answer != Call::DENY {
+            runtime
+                .secrets()
+                .entry(about.key)
+                .or_insert(std::mem::replace(&mut answer, meta::HIDDEN.to_owned()));
+        }
         call.settle(Outcome::Answered { answer }).await.map(|()| call.describe())
     }
 }
@@ -127,14 +155,38 @@ impl Runtime {
             Policy::Allow => return Ok(()),
             Policy::Deny => "this agent's permission policy is `deny`",
             Policy::Ask => {
-                let raise = Raise::new(Call::permission(Some(agent.id), what, now_ms()), Lifetime::ThisRun);
-                let call = Withdrawing(self.services.attention.insist(raise).await??);
-                if call.0.outcome().await?.allows() {
-                    return Ok(());
-                }
-                "the person did not allow this"
+                return self.must_be_allowed(Call::permission(Some(agent.id), what, now_ms())).await;
             }
         };
         Err(Error::new(ErrorCode::Forbidden, refusal))
+    }
+
+    /// Whatever its policy, the person is asked before an agent first uses their access to a host.
+    pub(super) async fn consent_to_host(&self, agent: &BlockHandle, host: &str) -> Result<(), Error> {
+        let file = agent.dir().join(format!("host.{}", crate::access::digest(host)));
+        if !file.exists() {
+            let text = format!("Let {} use your ssh access to {host}, from now on?", agent.label());
+            self.must_be_allowed(Call {
+                kind: CallKind::Consent,
+                ..Call::permission(Some(agent.id), &text, now_ms())
+            })
+            .await?;
+            drop(std::fs::create_dir_all(agent.dir()).and_then(|()| std::fs::write(file, "")));
+        }
+        Ok(())
+    }
+
+    async fn must_be_allowed(&self, call: Call) -> Result<(), Error> {
+        let call = Withdrawing(self.services.attention.insist(Raise::new(call, Lifetime::ThisRun)).await??);
+        let is_allowed = call.0.outcome().await?.allows();
+        is_allowed
+            .then_some(())
+            .ok_or_else(|| Error::new(ErrorCode::Forbidden, "the person did not allow this"))
+    }
+
+    fn secrets(
+        &self,
+    ) -> impl std::ops::DerefMut<Target = std::collections::HashMap<troupe_protocol::CallKey, String>> {
+        self.secrets.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 }

@@ -19,6 +19,9 @@ impl Run for OpenBlock {
             if spec.drawer.is_some() {
                 caller.must_be_operator("choose a drawer")?;
             }
+            if let Some(host) = &spec.host {
+                runtime.consent_to_host(agent, &host.destination).await?;
+            }
             runtime.ask_permission(agent, &format!("Open a block, and control it: {spec}")).await?;
             inherit(&mut meta, agent, [meta::AGENT_PERMISSIONS]);
         }
@@ -35,6 +38,7 @@ impl Run for OpenBlock {
             meta.insert(meta::CMD_CWD.to_owned(), real.to_string_lossy().into());
         }
         let checkout = match &spec.agent {
+            _ if spec.host.is_some() => None,
             Some(agent) if agent.has_worktree => {
                 let (dir, parent) =
                     (spec.directory(&env)?, runtime.services.settings.data_dir.join("worktrees"));
@@ -86,7 +90,14 @@ impl Run for OpenDrawer {
         inherit(
             &mut meta,
             &agent,
-            [meta::CMD_CWD, meta::CMD_ENV, meta::CMD_TOKEN, meta::AGENT_PERMISSIONS, meta::CONTAINER_IMAGE],
+            [
+                meta::CONNECTION,
+                meta::CMD_CWD,
+                meta::CMD_ENV,
+                meta::CMD_TOKEN,
+                meta::AGENT_PERMISSIONS,
+                meta::CONTAINER_IMAGE,
+            ],
         );
         let open = registry::Open {
             meta,
@@ -115,6 +126,10 @@ impl Runtime {
 
 impl Run for ListBlocks {
     async fn run(self, runtime: &Runtime, _: &Caller) -> Result<Vec<Block>, Error> {
+        let mut elsewhere = Vec::new();
+        if self.fleet == Some(true) && self.tab.is_none() {
+            elsewhere.extend(runtime.agents_elsewhere().await.map(|agent| agent.as_block()));
+        }
         let blocks = runtime.blocks_of(self.tab).await?;
         let running = blocks.iter().filter(|block| block.status().shellprocpid.is_some());
         let stats = match self.stats {
@@ -130,6 +145,7 @@ impl Run for ListBlocks {
         Ok(blocks
             .iter()
             .map(|block| Block { stats: stats.get(&block.id).copied(), ..block.describe() })
+            .chain(elsewhere)
             .collect())
     }
 }

@@ -57,7 +57,15 @@ impl Runtime {
     async fn address(&self, caller: &Caller, address: &str, submit: &mut Submit) -> Result<(), Error> {
         let (block, identity) = match Address::parse(address) {
             Address::Attention => return Ok(()),
-            Address::Block(target) => self.locate(target).await?,
+            Address::Block(target) => match self.locate(self.without_own_node(&target).to_owned()).await {
+                Err(absent) if absent.code == ErrorCode::NotFound => {
+                    let (agent, terms) = (self.find_elsewhere(&target, absent).await?, &mut submit.terms);
+                    (submit.target, terms.to, terms.for_agent, terms.node) =
+                        (Some(agent.block_id), agent.label(), true, agent.node);
+                    return Ok(());
+                }
+                found => found?,
+            },
             Address::Other(address) if self.root.find(&address).is_some() => {
                 let message = format!("{address} takes no messages; blocks, agents and `attention` do");
                 return Err(Error::new(ErrorCode::Unsupported, message));
@@ -86,6 +94,11 @@ impl Runtime {
                 ErrorCode::Unsupported,
                 "is a terminal, which gives no answers; use `troupe send` or `type`",
             )
+        } else if block.is_remote() {
+            refusal(
+                ErrorCode::Unsupported,
+                "is on another host, where troupe cannot see what would read the message; use `troupe type`",
+            )
         } else if caller.container().is_some() && !block.is_contained() {
             refusal(
                 ErrorCode::Forbidden,
@@ -104,7 +117,7 @@ impl Runtime {
     }
 }
 
-pub(super) fn check_text(text: &str) -> Result<(), Error> {
+pub(crate) fn check_text(text: &str) -> Result<(), Error> {
     if text.len() > limits::MESSAGE_BYTES {
         return Err(Error::message_too_large());
     }
@@ -176,6 +189,14 @@ impl Run for ReplyTo {
             Sender::Block { blockid, .. } => Address::of_block(blockid),
             Sender::Declared { name } => Address::Block(name.to_string()),
             Sender::Operator => Address::Attention,
+            Sender::Remote { node, blockid: Some(blockid), .. } => {
+                Address::Block(format!("{blockid}@{node}"))
+            }
+            Sender::Remote { node, .. } => {
+                return Err(Error::invalid(format!(
+                    "that came from a person or a script on {node}, who reads your turn's answer"
+                )));
+            }
             Sender::System => return Err(Error::invalid("that is a note from troupe, which takes no reply")),
         };
         // The person may have written from a shell of theirs, or under a script's name.
@@ -184,7 +205,10 @@ impl Run for ReplyTo {
         };
         let address = match &address {
             Address::Block(target)
-                if !header.terms.by_agent && header.terms.reply_to.is_none() && is_deaf(target).await =>
+                if !target.contains('@')
+                    && !header.terms.by_agent
+                    && header.terms.reply_to.is_none()
+                    && is_deaf(target).await =>
             {
                 Address::Attention
             }

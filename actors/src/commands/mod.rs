@@ -4,6 +4,7 @@ mod admin;
 mod agents;
 mod attention;
 mod blocks;
+mod fleet;
 mod input;
 mod messages;
 mod places;
@@ -18,6 +19,7 @@ use troupe_protocol::{Error, ErrorCode, for_each_command};
 
 use crate::block::BlockHandle;
 use crate::{Caller, Runtime, registry};
+pub(crate) use messages::check_text;
 
 pub trait Run: Command {
     /// Edges call [`Runtime::run`], which first keeps a container or a read-only browser to what it may do.

@@ -34,6 +34,10 @@ impl Run for ListPlaces {
 fn place_of(block: &BlockHandle) -> Option<Place> {
     let (record, home) =
         (block.record(), block.services.settings.environment.get("HOME").map_or("/", String::as_str));
+    if let Some(host) = record.host() {
+        let cwd = record.meta.get(meta::CMD_CWD).and_then(|cwd| cwd.as_str()).unwrap_or("~");
+        return Some(Place { blockid: block.id, cwd: format!("{host}:{cwd}"), branch: None });
+    }
     let running =
         block.status().shellprocpid.filter(|_| !block.is_contained()).and_then(|pid| Process(pid).cwd());
     let given = Path::new(record.meta.get(meta::CMD_CWD).and_then(|cwd| cwd.as_str()).unwrap_or("~"));

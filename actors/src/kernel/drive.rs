@@ -1,7 +1,9 @@
 //! Polling with the actor in hand, for descriptors that an actor reads and writes itself.
 
 use std::pin::{Pin, pin};
-use std::task::{self, Poll};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::task::{self, Poll, Wake, Waker};
 
 use actix::{Actor, ActorFuture, AsyncContext, Context, SpawnHandle};
 
@@ -17,6 +19,31 @@ where
 /// Asks to be polled again after the thread's other tasks and its I/O have had a turn.
 pub fn yield_turn(task: &mut task::Context<'_>) -> Poll<()> {
     pin!(tokio::task::yield_now()).poll(task)
+}
+
+/// For a poll that must not run again before then, whatever else wakes its actor.
+#[derive(Default)]
+pub struct Turn(Arc<AtomicBool>);
+
+impl Turn {
+    pub fn end(&self, task: &mut task::Context<'_>) -> Poll<()> {
+        self.0.store(true, Relaxed);
+        let waker = Waker::from(Arc::new(NextTurn(self.0.clone(), task.waker().clone())));
+        yield_turn(&mut task::Context::from_waker(&waker))
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+}
+
+struct NextTurn(Arc<AtomicBool>, Waker);
+
+impl Wake for NextTurn {
+    fn wake(self: Arc<Self>) {
+        self.0.store(false, Relaxed);
+        self.1.wake_by_ref();
+    }
 }
 
 struct Drive<F>(F);

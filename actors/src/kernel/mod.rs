@@ -17,7 +17,7 @@ use actix::{Actor, Context};
 use troupe_protocol::Error;
 
 pub use deferred::Deferred;
-pub use drive::{drive, yield_turn};
+pub use drive::{Turn, drive, yield_turn};
 pub use mailbox::{Inbox, MailError, Mailbox};
 pub use supervisor::Escalation;
 pub use tree::Node;

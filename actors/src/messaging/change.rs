@@ -67,6 +67,11 @@ impl Messaging {
             }
             let header = header.clone();
             change.put(HEADERS, id, &header);
+            if let (Some(node), Some(cluster), Some(progress)) =
+                (header.receipt.from.node(), &self.state.services.cluster, header.progress())
+            {
+                drop(cluster.tell(crate::cluster::Moved(node.clone(), id.clone(), progress)));
+            }
             self.senders.follow(&header, now_ms());
             if header.receipt.state != before {
                 self.announce(id);

@@ -21,6 +21,14 @@ impl Messaging {
             let calls: Vec<_> = self.ledger.pending(None, 0).filter_map(question_of).collect();
             return self.put_to_person(calls);
         };
+        let node = self.ledger.stored(target, 0).next().and_then(|letter| letter.header.terms.node.clone());
+        if let Some(node) = node {
+            match &self.state.services.cluster {
+                Some(cluster) => drop(cluster.tell(crate::cluster::Stir(node, id))),
+                None => self.ledger.hold(target, Some("this server has left its fleet".to_owned())),
+            }
+            return Box::pin(fut::ready(()));
+        }
         let collected = self.serve_collector(id);
         let found = self.state.services.registry.insist(registry::Get(id));
         let nudged = async move {

@@ -53,7 +53,7 @@ impl Messaging {
                 Some(Aside::Collected { .. }) => {
                     "it was collected, and never acknowledged or answered".to_owned()
                 }
-                _ if !letter.ticket.void() => continue,
+                _ if !letter.ticket.void() && letter.header.terms.node.is_none() => continue,
                 _ => format!(
                     "it was held for too long, because {}",
                     self.ledger.receipt(&letter.header).reason.unwrap_or_default()
@@ -77,7 +77,12 @@ impl Messaging {
     }
 
     pub(super) fn fail_all(&mut self, block: BlockId, ctx: &mut Context<Self>) {
-        let ids: Vec<_> = self.ledger.stored(Some(block), 0).map(|letter| letter.id().clone()).collect();
+        let ids: Vec<_> = self
+            .ledger
+            .stored(Some(block), 0)
+            .filter(|letter| letter.header.terms.node.is_none())
+            .map(|letter| letter.id().clone())
+            .collect();
         self.record_unwatched(&ids, Progress::Failed("its target was closed".to_owned()), ctx);
     }
 
@@ -91,7 +96,11 @@ impl Messaging {
         let mut bad_news = BTreeMap::<Target, Vec<Header>>::new();
         for (header, was_awaited) in ended {
             let is_about_to_wait = header.terms.own_turn && now_ms() < header.receipt.sent_ms + ASKER_MS;
-            let is_deaf = !was_awaited && !is_about_to_wait && header.receipt.from != Sender::System;
+            // Another node is sent a receipt.
+            let is_deaf = header.receipt.from.node().is_none()
+                && !was_awaited
+                && !is_about_to_wait
+                && header.receipt.from != Sender::System;
             match progress {
                 Progress::Answered(answer) if header.forwards => self.forward(&header, answer, change),
                 Progress::Failed(_) | Progress::Undeliverable(_) | Progress::Expired(_)
@@ -143,11 +152,11 @@ impl Messaging {
                 0,
             ),
             Some(blockid) => {
+                let name = asked.terms.to.split('@').next().and_then(|name| name.parse().ok());
                 let reply = Submit {
-                    from: Sender::Block {
-                        blockid,
-                        name: asked.terms.to.parse().ok(),
-                        in_container: asked.terms.to_container,
+                    from: match asked.terms.node.clone() {
+                        Some(node) => Sender::Remote { node, blockid: Some(blockid), name, is_proved: true },
+                        None => Sender::Block { blockid, name, in_container: asked.terms.to_container },
                     },
                     terms: Terms { to, for_agent: true, reply_to: Some(id.clone()), ..Terms::default() },
                     ..Submit::note(asked.sender(), String::new(), answer)

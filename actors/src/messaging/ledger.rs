@@ -143,6 +143,7 @@ impl Ledger {
             priority: header.terms.priority,
             tier: header.terms.tier,
             trust: header.receipt.from.trust(),
+            node: header.terms.node.clone(),
             text: shortened(body, limits::CALL_TEXT_CHARS),
         }
     }

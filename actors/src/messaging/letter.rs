@@ -29,6 +29,10 @@ pub struct Terms {
     pub is_broadcast: bool,
     pub options: Vec<CallOption>,
     pub url: Option<String>,
+    /// The other node that its target is on.
+    pub node: Option<Name>,
+    /// For one from another node: its place in a chain, as that counted it.
+    pub depth_elsewhere: u32,
 }
 
 /// Why a message has been taken out of its target's queue.
@@ -189,6 +193,24 @@ impl Header {
             _ => {}
         }
         true
+    }
+
+    /// What would bring another copy of it to this state.
+    pub fn progress(&self) -> Option<Progress> {
+        let why = || self.receipt.reason.clone().unwrap_or_default();
+        Some(match (self.receipt.state, self.finished) {
+            (MessageState::Held, _) => return None,
+            (MessageState::Delivered, false) => Progress::Delivered,
+            (MessageState::Delivered, true) => Progress::Swallowed,
+            (MessageState::Accepted, false) => Progress::Accepted,
+            (MessageState::Accepted, true) => Progress::Read,
+            (MessageState::Answered, _) => {
+                Progress::Answered(self.receipt.answer.clone().unwrap_or_default())
+            }
+            (MessageState::Failed, _) => Progress::Undeliverable(why()),
+            (MessageState::Expired, _) => Progress::Expired(why()),
+            (MessageState::Cancelled, _) => Progress::Cancelled(why()),
+        })
     }
 
     pub fn has_reached(&self, state: MessageState) -> bool {

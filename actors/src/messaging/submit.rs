@@ -102,9 +102,11 @@ impl Messaging {
 
     pub(super) fn is_retry(&self, submit: &Submit) -> Result<bool, Error> {
         let Some(Letter { header, body, .. }) = self.find(&submit.id)? else { return Ok(false) };
-        let is_same_sender = header
-            .sender()
-            .map_or(header.receipt.from == submit.from, |own| Some(own) == submit.from.block());
+        let is_same_node = submit.from.node().is_some() && submit.from.node() == header.receipt.from.node();
+        let is_same_sender = is_same_node
+            || header
+                .sender()
+                .map_or(header.receipt.from == submit.from, |own| Some(own) == submit.from.block());
         let is_same_target = submit.target.is_some() && header.target() == submit.target
             || header.terms.to.eq_ignore_ascii_case(&submit.terms.to)
             || header.terms.identity.as_ref().is_some_and(|identity| {
@@ -131,7 +133,8 @@ impl Messaging {
             submit.body.len(),
         );
         room.inspect_err(|error| self.audit_refusal(&submit, error, change))?;
-        let depth = sender.map_or(0, |sender| self.senders.depth_of_next(sender, now_ms()));
+        let depth = sender
+            .map_or(submit.terms.depth_elsewhere, |sender| self.senders.depth_of_next(sender, now_ms()));
         let limit = self.state.services.settings.messages.chain_limit;
         // One that follows a paused message waits behind it. One to the person is how a chain should end.
         let paused = sender.filter(|_| submit.target.is_some()).and_then(|sender| {

@@ -11,6 +11,7 @@ mod open;
 mod tabs;
 mod update;
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -51,6 +52,8 @@ pub(crate) struct State {
     tabs: Vec<Tab>,
     /// What has been changed here, and not yet given to the store.
     changes: Batch,
+    /// The blocks that a target has been found to fit, until any block's record changes.
+    known: RefCell<HashMap<String, Vec<BlockId>>>,
     last_rank: u64,
     stopping: bool,
 }
@@ -72,6 +75,7 @@ impl State {
             slots,
             tabs,
             changes: Batch::default(),
+            known: RefCell::default(),
             last_rank: services.store.epoch(),
             stopping: false,
         })
@@ -105,6 +109,7 @@ impl State {
         change(&mut record);
         self.changes = std::mem::take(&mut self.changes).put(RECORDS, id, &record);
         block.set_record(record);
+        self.known.get_mut().clear();
     }
 
     fn commit(&mut self) -> impl Future<Output = Result<(), Error>> + use<> {
@@ -119,9 +124,23 @@ impl State {
         };
         let (fit, id) = match target.parse() {
             Ok(id) if self.slots.contains_key(&id) => (Fit::Id, id),
-            _ => names::choose(target, self.handles().filter_map(candidate).collect())?,
+            _ => names::choose(target, self.named(target).iter().filter_map(candidate).collect())?,
         };
         Ok((fit, self.slots[&id].block.clone()))
+    }
+
+    /// At least the blocks that the target fits for any purpose.
+    fn named(&self, target: &str) -> Vec<BlockHandle> {
+        let mut known = self.known.borrow_mut();
+        if let Some(ids) = known.get(target) {
+            return ids.iter().filter_map(|id| Some(self.slots.get(id)?.block.clone())).collect();
+        }
+        let fits = |block: &&BlockHandle| names::fit(target, &block.record(), Purpose::Message).is_some();
+        let found: Vec<_> = self.handles().filter(fits).cloned().collect();
+        if !found.is_empty() && known.len() < troupe_protocol::limits::BLOCKS {
+            known.insert(target.to_owned(), found.iter().map(|block| block.id).collect());
+        }
+        found
     }
 }
 

@@ -3,7 +3,7 @@
 pub mod guard;
 mod tty;
 
-use std::io::{self, ErrorKind, IsTerminal, Read};
+use std::io::{self, IsTerminal, Read};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 
@@ -16,7 +16,7 @@ use troupe_protocol::{
 };
 use tungstenite::{Message, WebSocket};
 
-use super::support::{Client, Stream, output, terminal_size};
+use super::support::{Client, Stream, control, on_signals, output, terminal_size, would_block};
 use crate::config::{Config, DetachKey};
 use crate::failure::{Doing, Failure};
 use crate::home::Home;
@@ -118,14 +118,7 @@ struct Relay {
 
 impl Relay {
     fn new(DetachKey(detach): DetachKey, read_only: bool) -> io::Result<Self> {
-        let on = |signals: &[i32]| {
-            let (heard, told) = UnixStream::pair()?;
-            signals.iter().try_for_each(|signal| {
-                signal_hook::low_level::pipe::register(*signal, told.try_clone()?).map(drop)
-            })?;
-            io::Result::Ok(heard)
-        };
-        let (resized, ended) = (on(&[SIGWINCH])?, on(&[SIGTERM, SIGHUP, SIGINT, SIGQUIT])?);
+        let (resized, ended) = (on_signals(&[SIGWINCH])?, on_signals(&[SIGTERM, SIGHUP, SIGINT, SIGQUIT])?);
         Ok(Self {
             read_only,
             is_leased: false,
@@ -338,12 +331,4 @@ fn take_back(mut socket: WebSocket<Stream>) {
             Err(_) => return,
         }
     }
-}
-
-fn control(socket: &mut WebSocket<Stream>, control: &AttachControl) {
-    serde_json::to_string(control).into_iter().for_each(|json| drop(socket.write(Message::text(json))));
-}
-
-fn would_block(error: &tungstenite::Error) -> bool {
-    matches!(error, tungstenite::Error::Io(error) if error.kind() == ErrorKind::WouldBlock)
 }

@@ -25,6 +25,9 @@ pub struct Opening {
     /// The directory to run in [default: this one]
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
+    /// Run it on another machine, over ssh: HOST, USER@HOST or ssh://USER@HOST:PORT
+    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    host: Option<String>,
     /// Set an environment variable, over those of this shell
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
     env: Vec<(String, String)>,
@@ -53,10 +56,18 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 impl Opening {
     /// For a block with this shell's directory and environment. A key that is null is left out.
     pub fn request<const N: usize>(self, keys: [(&str, Value); N]) -> Result<OpenBlock, Failure> {
-        let cwd = std::path::absolute(self.cwd.unwrap_or_else(|| ".".into())).doing("find this directory")?;
-        let cwd = cwd.to_str().ok_or_else(|| Error::invalid(format!("the path {cwd:?} is not UTF-8")))?;
+        let cwd = match self.host.as_ref().filter(|host| *host != "local") {
+            Some(_) => self.cwd,
+            None => Some(
+                std::path::absolute(self.cwd.unwrap_or_else(|| ".".into())).doing("find this directory")?,
+            ),
+        };
+        let cwd = cwd
+            .as_ref()
+            .map(|cwd| cwd.to_str().ok_or_else(|| Error::invalid(format!("the path {cwd:?} is not UTF-8"))));
         let mut meta = Meta::from_iter(keys.map(|(key, value)| (key.to_owned(), value)));
-        meta.insert(meta::CMD_CWD.to_owned(), cwd.into());
+        meta.insert(meta::CMD_CWD.to_owned(), cwd.transpose()?.into());
+        meta.insert(meta::CONNECTION.to_owned(), self.host.into());
         // As with docker, a source that begins with a dot is a path from here.
         let here = std::env::current_dir().unwrap_or_default();
         let absolute = |volume: String| {

@@ -160,7 +160,11 @@ impl Client {
         }
     }
 
-    fn stream(&self) -> Result<Stream, Failure> {
+    pub fn token(&self) -> &str {
+        &self.token
+    }
+
+    pub fn stream(&self) -> Result<Stream, Failure> {
         let stream = match &self.place {
             Place::Home(home, may_start) => {
                 match (connection::to_socket(&home.api_socket()), may_start.swap(false, Relaxed)) {

@@ -5,6 +5,7 @@ mod asking;
 mod client;
 mod connection;
 pub mod output;
+mod relay;
 mod selection;
 mod start;
 
@@ -12,4 +13,5 @@ pub use arguments::{Content, Message, Opening, Timeout, seconds, terminal_size, 
 pub use asking::put_to_person;
 pub use client::{Client, is_absent};
 pub use connection::Stream;
+pub use relay::{control, on_signals, would_block};
 pub use selection::{Selection, has_controller, label};

@@ -42,8 +42,10 @@ impl Selection {
         if self.targets.is_empty() {
             let is_chosen =
                 |block: &Block| self.state.is_none_or(|state| block.state == state) && applies(block);
-            let listed =
-                client.insist(&ListBlocks { tab: self.tab, stats: None })?.into_iter().filter(is_chosen);
+            let listed = client
+                .insist(&ListBlocks { tab: self.tab, stats: None, fleet: None })?
+                .into_iter()
+                .filter(is_chosen);
             blocks.extend(
                 listed
                     .filter(|block| Some(block.blockid) != Client::own_block())

@@ -3,6 +3,7 @@
 //! Each test has a server of its own, with a scratch home and none of this machine's environment.
 
 mod http;
+mod machines;
 mod socket;
 mod terminal;
 
@@ -18,6 +19,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub use http::{Request, Response};
+pub use machines::{Far, Nats};
 pub use socket::Socket;
 pub use terminal::UserTerminal;
 

@@ -6,6 +6,7 @@ import { outline, type Group } from "../state/outline";
 import { waitsForPerson, type Roster } from "../state/roster";
 import type { Session } from "../state/session";
 import { useStore } from "../state/store";
+import { Elsewhere } from "./Elsewhere";
 import { stepFocus } from "./focus";
 import { costOf, nameOf, programOf } from "./labels";
 import { StateBadge } from "./parts/StateBadge";
@@ -62,6 +63,7 @@ export function BlockList({ session, roster }: { session: Session; roster: Roste
           </ul>
         </section>
       ))}
+      <Elsewhere session={session} />
     </nav>
   );
 }

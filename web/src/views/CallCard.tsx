@@ -59,6 +59,10 @@ export function CallCard({ session, call, asker }: Props): VNode {
     // The next card slides under the pointer, and the second half of a double click must not answer it.
     if (click.detail < 2 && isSettled) void answer(id);
   };
+  const sendSecret = (event: Event): void => {
+    event.preventDefault();
+    void answer((event.currentTarget as HTMLElement).querySelector("input")?.value ?? "");
+  };
   const show = (): void => asker && session.view.show(asker.blockid);
   const onKey = (event: KeyboardEvent): void => {
     if (
@@ -74,7 +78,7 @@ export function CallCard({ session, call, asker }: Props): VNode {
       event.stopPropagation();
     else if (option && performance.now() - focusedAt.current > ARMING_MS) void answer(option.id);
     else if (event.key === "o") show();
-    else if (event.key === "Enter") (event.currentTarget as HTMLElement).querySelector("textarea")?.focus();
+    else if (event.key === "Enter") (event.currentTarget as HTMLElement).querySelector<HTMLElement>("textarea, input")?.focus();
     else return;
     event.preventDefault();
   };
@@ -96,6 +100,7 @@ export function CallCard({ session, call, asker }: Props): VNode {
             {nameOf(asker)}
           </button>
         )}
+        {call.node && <span class="hint">on {call.node}</span>}
         <time>{timeOf(call.since_ms)}</time>
       </header>
       {call.kind === "permission" ? <Diff text={text} /> : <p class="detail">{text}</p>}
@@ -119,6 +124,12 @@ export function CallCard({ session, call, asker }: Props): VNode {
             </button>
           ))}
         </div>
+      )}
+      {call.is_secret && !session.isReadOnly && (
+        <form class="options" onSubmit={sendSecret}>
+          <input type="password" aria-label="Password" autocomplete="off" required />
+          <button class="primary">Send</button>
+        </form>
       )}
       {call.kind === "question" && !onlyInTerminal && !session.isReadOnly && (
         <TextForm draftKey={call.key} label="Your answer" verb="Answer" onSubmit={answer} />

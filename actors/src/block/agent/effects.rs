@@ -44,8 +44,8 @@ impl Agent {
         let unwatched =
             self.journal.saved.conversation.calls().filter(|call| !self.calls.contains(&call.key));
         for call in unwatched.cloned().collect::<Vec<Call>>() {
-            // A path that a container names is not the host's to read.
-            let (key, is_on_host) = (call.key, !self.state.block.is_contained());
+            // A path that a container or another machine names is not the host's to read.
+            let (key, is_on_host) = (call.key, self.state.block.shares_files());
             self.calls.insert(key);
             let call =
                 match self.conversation().overwrite_of(key).filter(|_| is_on_host).and_then(against_the_file)

@@ -42,7 +42,7 @@ impl Agent {
     pub(super) fn follow_retry_log(&mut self, ctx: &mut Context<Self>) {
         let folder = self.agent_spec().and_then(|agent| agent.provider.retry_log.clone());
         let Some(folder) = folder.filter(|_| {
-            !self.is_following_log && !self.state.block.is_contained() && self.conversation().is_busy()
+            !self.is_following_log && self.state.block.shares_files() && self.conversation().is_busy()
         }) else {
             return;
         };

@@ -2,6 +2,7 @@
 
 mod agent;
 mod container;
+mod host;
 #[cfg(test)]
 mod tests;
 
@@ -19,6 +20,7 @@ use super::shell::InitScripts;
 use crate::{Settings, TimeLimits};
 pub(crate) use agent::{AgentSpec, Interface};
 use container::ContainerSpec;
+use host::HostSpec;
 
 /// Variables of a block's own `cmd:env` that name it, in order.
 const NAMING_VARIABLES: [&str; 2] = ["AGENTMUX_AGENT_ID", "WAVEMUX_AGENT_ID"];
@@ -72,6 +74,7 @@ pub(crate) struct Spec {
     pub takes_nudges: bool,
     pub agent: Option<AgentSpec>,
     pub container: Option<ContainerSpec>,
+    pub host: Option<HostSpec>,
     /// Of its budget. Only its actor knows this, and sets it for a start.
     pub dollars_left: Option<f64>,
 }
@@ -99,14 +102,12 @@ impl Spec {
             return Err(SpecError::TooLarge);
         }
         let keys = Keys(meta);
-        if let Some(elsewhere) = keys.text(meta::CONNECTION)?.filter(|place| place != "local") {
-            return Err(invalid(meta::CONNECTION, format!("only \"local\" is supported, not {elsewhere:?}")));
-        }
+        let host = HostSpec::parse(keys, settings)?;
         let controller =
             keys.text(meta::CONTROLLER)?.map(|_| keys.value(meta::CONTROLLER)).transpose()?.flatten();
         let container = ContainerSpec::parse(keys, settings)?;
         // The config's shell and servers are the host's.
-        let on_host = container.is_none().then_some(settings);
+        let on_host = (container.is_none() && host.is_none()).then_some(settings);
         let agent = AgentSpec::parse(keys, controller, on_host.is_some(), settings)?;
         let controller = controller.or(agent.as_ref().map(|agent| agent.provider.controller));
         let (url, env) = (keys.url()?, keys.environment()?);
@@ -165,6 +166,7 @@ impl Spec {
             takes_nudges: keys.value(meta::AGENT_AUTO_CONTINUE)?.unwrap_or(false),
             agent,
             container,
+            host,
             dollars_left: None,
         })
     }
@@ -182,6 +184,7 @@ impl fmt::Display for Spec {
         f.write_str(page.or(self.command.as_deref()).or(agent).unwrap_or("a shell"))?;
         self.args.iter().try_for_each(|arg| write!(f, " {arg:?}"))?;
         self.cwd.iter().try_for_each(|cwd| write!(f, " in {}", cwd.display()))?;
+        self.host.iter().try_for_each(|host| write!(f, " on {}", host.destination))?;
         if self.shell.is_some() || !self.shell_options.is_empty() {
             write!(f, "\nshell: {} {:?}", self.shell.as_deref().unwrap_or("yours"), self.shell_options)?;
         }

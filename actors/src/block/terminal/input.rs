@@ -169,9 +169,11 @@ impl Terminal {
         size.map_or(Ok(()), |size| self.resize(size, ctx))?;
         if !bytes.is_empty() {
             self.check_room(bytes.len())?;
-            if by == Typist::Person && self.viewers.are_waiting() {
+            if let Some(child) =
+                self.life().running().filter(|_| by == Typist::Person && self.viewers.are_waiting())
+            {
                 self.owes_echo = true;
-                self.state.block.services.echo.expect();
+                self.state.block.services.echo.expect(child.spawn);
             }
             self.state.deferred_keys.extend_from_slice(&bytes);
             if !self.tui.needs_keyboard() {

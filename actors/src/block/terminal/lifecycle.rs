@@ -65,7 +65,10 @@ impl Terminal {
         }
         let is_shell = spec
             .is_some_and(|spec| spec.controller == Some(Controller::Shell) && spec.is_interactive_shell());
-        if is_shell && self.state.ending.is_none() && !self.state.block.record().is_closing {
+        let is_wanted = self.state.ending.is_none() && !self.state.block.record().is_closing;
+        if is_wanted && self.state.block.has_session() {
+            return self.start(None, ctx);
+        } else if is_wanted && is_shell {
             self.note("troupe was stopped; this is a new shell", ctx);
             let cwd = self.run().cwd.clone();
             return self.start(cwd, ctx);
@@ -307,6 +310,7 @@ impl Handler<Halt> for Terminal {
         self.give_up_container(self.state.block.is_closing(), ctx);
         if ending == Ending::Stop {
             self.remember_cwd();
+            self.state.block.leave_session();
         }
         self.state.ending.get_or_insert(ending);
     }

@@ -167,7 +167,8 @@ impl Terminal {
 
     /// Its program. In a container that is not the keeper's child, but it leads the PTY's session all the same.
     fn root(&self) -> Option<Process> {
-        let child = Process(self.life().running()?.pid);
+        // What runs on another machine cannot be looked at.
+        let child = Process(self.life().running().filter(|_| !self.state.block.is_remote())?.pid);
         let leader = self
             .pty
             .as_ref()

@@ -12,7 +12,7 @@ use troupe_protocol::text::printable;
 
 use super::pane::Appended;
 use super::{AT_WORK, Terminal, disk_error};
-use crate::kernel::{drive, yield_turn};
+use crate::kernel::{Turn, drive};
 
 /// What one terminal reads, or sends to one client, before the others on its thread get a turn.
 pub(super) const CHUNK_BYTES: usize = 64 << 10;
@@ -29,10 +29,10 @@ enum Flow {
     Ended,
 }
 
-/// Reads until the buffer is full or the PTY has no more.
-fn read_chunk(pty: &OwnedFd) -> (Vec<u8>, Flow) {
+/// Reads until it has enough or the PTY has no more.
+fn read_chunk(pty: &OwnedFd, enough: usize) -> (Vec<u8>, Flow) {
     let (mut chunk, mut buffer) = (Vec::new(), [MaybeUninit::uninit(); 16 << 10]);
-    while chunk.len() < CHUNK_BYTES {
+    while chunk.len() < enough {
         match rustix::io::read(pty, &mut buffer) {
             Ok((bytes, _)) if !bytes.is_empty() => chunk.extend_from_slice(bytes),
             Err(Errno::AGAIN) => return (chunk, Flow::Empty),
@@ -46,25 +46,38 @@ fn read_chunk(pty: &OwnedFd) -> (Vec<u8>, Flow) {
 
 impl Terminal {
     pub(super) fn read_output(&mut self, child: Child, ctx: &mut Context<Self>) {
+        let turn = Turn::default();
         drive(ctx, move |this: &mut Self, ctx, task| match this.life().running() == Some(child) {
-            true => this.poll_output(ctx, task),
+            // Mail wakes the actor too, and a client's asking for more must not keep keys from being read.
+            true if turn.is_over() => Poll::Pending,
+            true => this.poll_output(child, &turn, ctx, task),
             false => Poll::Ready(()),
         });
     }
 
-    fn poll_output(&mut self, ctx: &mut Context<Self>, task: &mut task::Context<'_>) -> Poll<()> {
+    fn poll_output(
+        &mut self,
+        child: Child,
+        turn: &Turn,
+        ctx: &mut Context<Self>,
+        task: &mut task::Context<'_>,
+    ) -> Poll<()> {
         let Some(pty) = &self.pty else { return Poll::Ready(()) };
         let echo = &self.state.block.services.echo;
         if self.is_flooding && !self.owes_echo && echo.is_awaited() {
-            return yield_turn(task);
+            return turn.end(task);
         }
         let readable = pty.poll_read_ready(task);
         self.owes_echo &= readable.is_pending() && echo.is_awaited();
         if self.owes_echo {
-            return yield_turn(task);
+            // The program may have been woken on this core.
+            std::thread::yield_now();
+            return turn.end(task);
         }
         let Ok(mut readable) = ready!(readable) else { return Poll::Ready(()) };
-        let (chunk, flow) = read_chunk(pty.get_ref());
+        // A second read waits for the kernel to refill its 4 KiB, which it could do while another terminal is read.
+        let has_rival = self.is_flooding && echo.has_rival(child.spawn);
+        let (chunk, flow) = read_chunk(pty.get_ref(), if has_rival { FLOOD_BYTES } else { CHUNK_BYTES });
         self.is_flooding = chunk.len() > FLOOD_BYTES;
         let mut has_more = matches!(flow, Flow::More);
         if matches!(flow, Flow::Empty) {
@@ -74,14 +87,17 @@ impl Terminal {
         self.show(&chunk, ctx);
         match flow {
             Flow::Ended => Poll::Ready(()),
-            _ if has_more => yield_turn(task),
+            _ if has_more => turn.end(task),
             _ => Poll::Pending,
         }
     }
 
     pub(super) fn drain_output(&mut self, ctx: &mut Context<Self>) {
         for _ in 0..DRAIN_CHUNKS {
-            let Some((chunk, flow)) = self.pty.as_ref().map(|pty| read_chunk(pty.get_ref())) else { return };
+            let Some((chunk, flow)) = self.pty.as_ref().map(|pty| read_chunk(pty.get_ref(), CHUNK_BYTES))
+            else {
+                return;
+            };
             self.show(&chunk, ctx);
             if !matches!(flow, Flow::More) {
                 return;

@@ -41,7 +41,7 @@ export function Launcher({ session, roster, kind: first, to }: Props): VNode {
 
   const open = async (field: (name: string) => string): Promise<void> => {
     const given = (name: string): string | undefined => field(name) || undefined;
-    const runs = { "cmd:cwd": given("directory"), "agent:container_image": given("container") && "" };
+    const runs = { connection: given("host"), "cmd:cwd": given("directory"), "agent:container_image": given("container") && "" };
     const agent = {
       "agent:provider": provider?.name,
       "agent:model": given("model"),

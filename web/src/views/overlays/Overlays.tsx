@@ -34,7 +34,7 @@ export function Overlays({ session, roster }: { session: Session; roster: Roster
     case "name":
       return (
         <Dialog view={view} label={overlay.title}>
-          <Form view={view} verb="Save" act={(field) => overlay.act(field("name"))}>
+          <Form view={view} verb={overlay.verb ?? "Save"} act={(field) => overlay.act(field("name"))}>
             <label>
               {overlay.title}
               <input
