@@ -4,6 +4,7 @@
 
 mod agent;
 mod callers;
+mod fleet;
 mod measure;
 mod messages;
 mod panes;
@@ -22,7 +23,7 @@ fn main() {
     }
     let is_wanted = |name: &str| words.is_empty() || words.iter().any(|word| name.contains(word));
     type Workload = fn() -> Vec<Row>;
-    let workloads: [(&str, Workload); 8] = [
+    let workloads: [(&str, Workload); 9] = [
         ("echo", terminal::echo),
         ("cat", terminal::cat),
         ("flood", terminal::echo_beside_a_flood),
@@ -31,6 +32,7 @@ fn main() {
         ("panes", panes::hundred),
         ("messages", messages::rate),
         ("stream", messages::stream),
+        ("fleet", fleet::across),
     ];
     table::print(workloads.iter().filter(|(name, _)| is_wanted(name)).flat_map(|(_, run)| run()));
     if is_wanted("sweep") {

@@ -18,12 +18,22 @@ const DEFAULTS: [&str; 2] =
 pub enum ConfigError {
     #[error("cannot read {}: {source}", .path.display())]
     Read { path: PathBuf, source: io::Error },
-    #[error("{}: {}", .path.display(), .source.to_string().trim_end())]
+    #[error("{}: {}{}", .path.display(), .source.to_string().trim_end(), nearest(.source.message()))]
     Parse { path: PathBuf, source: Box<toml::de::Error> },
-    #[error("{}: [providers.{name}] {problem}", .path.display())]
+    #[error("{}: [providers.{name}] {problem}{}", .path.display(), nearest(.problem))]
     Provider { path: PathBuf, name: Name, problem: String },
     #[error("{}: {problem}", .path.display())]
     Mcp { path: PathBuf, problem: String },
+}
+
+/// serde names what it did not know, and then all that it does, each in backticks.
+fn nearest(problem: &str) -> String {
+    let mut names = problem.split('`').skip(1).step_by(2);
+    let Some(given) = names.next().filter(|_| problem.starts_with("unknown ")) else { return String::new() };
+    let closest = names.map(|name| (strsim::damerau_levenshtein(given, name), name)).min();
+    closest
+        .filter(|(edits, _)| *edits <= given.len().div_ceil(2))
+        .map_or(String::new(), |(_, name)| format!("; did you mean `{name}`?"))
 }
 
 #[derive(Debug, Default)]
@@ -177,7 +187,7 @@ impl Config {
         }
     }
 
-    fn with(mut self, text: &str, path: &Path) -> Result<Self, ConfigError> {
+    pub fn with(mut self, text: &str, path: &Path) -> Result<Self, ConfigError> {
         let Layer {
             server,
             terminal,

@@ -9,6 +9,7 @@ mod failure;
 mod home;
 mod http;
 mod keeper;
+mod log;
 mod mcp;
 mod server;
 mod ssh;

@@ -19,11 +19,7 @@ async fn serve(home: &Home) -> Result<(), Failure> {
     let mut stop = signal(SignalKind::terminate()).doing("watch for signals")?;
     let mut interrupt = signal(SignalKind::interrupt()).doing("watch for signals")?;
     let mut leave = signal(SignalKind::hangup()).doing("watch for signals")?;
-    // The keeper checked the config at its start. One broken since then must not strand running blocks.
-    let config = Config::load(&home.config).unwrap_or_else(|error| {
-        tracing::error!("using the default config, because of {error}");
-        Config::defaults()
-    });
+    let config = config_of(home);
     let keeper = Keeper::at(home.keeper_socket());
     let hello = keeper.hello().await?;
     let edge = http::Edge::start(hello.tcp, hello.unix, config.allowed_hosts).await?;
@@ -74,4 +70,24 @@ async fn serve(home: &Home) -> Result<(), Failure> {
     }
     keeper.order(Request::Stop { wait: false }).await?;
     Ok(runtime.stop().await?)
+}
+
+/// The keeper checked the config at its start. One broken since then must not strand running blocks.
+fn config_of(home: &Home) -> Config {
+    const LAST_GOOD: &str = "config.last-good.toml";
+    let read = |text: &str| Config::defaults().with(text, &home.config);
+    match Config::load(&home.config) {
+        Ok(config) => {
+            let text = std::fs::read_to_string(&home.config).unwrap_or_default();
+            if std::fs::read_to_string(home.dir.join(LAST_GOOD)).unwrap_or_default() != text {
+                drop(home.write(LAST_GOOD, &text));
+            }
+            config
+        }
+        Err(error) => {
+            tracing::error!("using the last good config, because of {error}");
+            let text = std::fs::read_to_string(home.dir.join(LAST_GOOD)).unwrap_or_default();
+            read(&text).unwrap_or_else(|_| Config::defaults())
+        }
+    }
 }

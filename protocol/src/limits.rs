@@ -40,6 +40,9 @@ pub const IMAGES_PER_MESSAGE: usize = 4;
 /// Signed-in browsers, and unused links.
 pub const BROWSERS: usize = 1_000;
 
+/// Ended messages that are kept. A retry of an older one is a new message.
+pub const ENDED_MESSAGES: u64 = 100_000;
+
 /// Ended messages in one listing.
 pub const RECENT_MESSAGES: usize = 1_000;
 

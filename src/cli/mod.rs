@@ -13,6 +13,7 @@ mod browsers;
 mod cancel;
 mod chat;
 mod close;
+mod completions;
 mod diff;
 mod doctor;
 mod drawer;
@@ -122,6 +123,7 @@ enum Verb {
     Events(events::Args),
     Tree(tree::Args),
     Doctor(doctor::Args),
+    Completions(completions::Args),
     Mcp(mcp::Args),
     Hook(hook::Args),
     Serve(serve::Args),
@@ -191,6 +193,7 @@ impl Verb {
             Self::Explain(args) => args.run(),
             Self::Hook(args) => args.run(),
             Self::Inbox(args) => args.run(),
+            Self::Completions(args) => args.run(),
             Self::Mcp(args) => args.run(),
             Self::Messages(args) => args.run(),
             Self::Nudge(args) => args.run(),

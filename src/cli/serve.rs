@@ -11,18 +11,14 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
-        log_to_stderr();
-        crate::keeper::run(Home::find()?, self.listen)
+        crate::keeper::run(logging_home()?, self.listen)
     }
 }
 
 pub fn run_server() -> Result<(), Failure> {
-    log_to_stderr();
-    crate::server::run(&Home::find()?)
+    crate::server::run(&logging_home()?)
 }
 
-fn log_to_stderr() {
-    // stderr may be a terminal that has since been closed.
-    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).log_internal_errors(false);
-    log.with_target(false).with_max_level(tracing::Level::WARN).init();
+fn logging_home() -> Result<Home, Failure> {
+    Home::find().inspect(crate::log::start)
 }

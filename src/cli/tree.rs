@@ -14,22 +14,39 @@ const NAMES_PATIENCE: std::time::Duration = std::time::Duration::from_millis(500
 pub struct Args {
     #[arg(long)]
     json: bool,
+    /// Draw it again every second
+    #[arg(long, conflicts_with = "json")]
+    watch: bool,
 }
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
         let client = Client::connect()?;
-        let root = client.insist(&ListActors {})?;
         if self.json {
-            return output::json(&root);
+            return output::json(&client.insist(&ListActors {})?);
         }
-        let blocks = client.within(Some(NAMES_PATIENCE)).run(&ListBlocks::default()).unwrap_or_default();
+        loop {
+            self.draw(&client)?;
+            if !self.watch {
+                return Ok(());
+            }
+            std::thread::sleep(std::time::Duration::from_secs(1));
+        }
+    }
+
+    fn draw(&self, client: &Client) -> Result<(), Failure> {
+        let root = client.insist(&ListActors {})?;
+        let blocks =
+            client.clone().within(Some(NAMES_PATIENCE)).run(&ListBlocks::default()).unwrap_or_default();
         let names = blocks
             .into_iter()
             .filter_map(|block| Some((block.address, format!(" ({})", block.name?))))
             .collect();
         let mut rows = Vec::new();
         add_rows(&root, "", "", &names, &mut rows);
+        if self.watch {
+            output::written(std::io::Write::write_all(&mut std::io::stdout(), b"\x1b[H\x1b[J"))?;
+        }
         output::table(["ADDRESS", "KIND", "STATE", "RESTARTS", "MAILBOX", "HANDLED", "LAST PANIC"], rows)
     }
 }

@@ -2,6 +2,7 @@
 
 mod error;
 mod guard;
+mod metrics;
 mod page;
 mod routes;
 mod sockets;

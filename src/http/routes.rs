@@ -77,6 +77,7 @@ pub fn routes(config: &mut web::ServiceConfig) {
     add("/api/v1/attention/{key}", vec![get::<GetCall>(), delete(ok::<CancelCall>())]);
     add("/api/v1/attention/{key}/answer", vec![post(ok::<AnswerCall>())]);
 
+    add("/metrics", vec![web::get().to(super::metrics::metrics)]);
     add("/admin/actors", vec![get::<ListActors>()]);
     add("/admin/actors/{address}/crash", vec![post(ok::<CrashActor>())]);
     add("/admin/actors/{address}/restart", vec![post(ok::<RestartActor>())]);

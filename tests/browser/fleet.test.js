@@ -16,7 +16,8 @@ test("the page lists another node's agents and calls, writes to one and answers 
   });
   const far = new rig.constructor(path.resolve(process.env.TROUPE_BIN), null, rig.home);
   far.troupeHome = path.join(rig.home, "far");
-  const config = (node) => `[cluster]\nnats = "${JSON.parse(ports).nats[0]}"\nnode = "${node}"\nanswers_from = ["near"]`;
+  const config = (node) =>
+    `[cluster]\nnats = "${JSON.parse(ports).nats[0]}"\nnode = "${node}"\nanswers_from = ["near"]`;
   await Promise.all([rig.configure(config("near")), far.configure(config("far"))]);
   try {
     const page = await rig.signIn();

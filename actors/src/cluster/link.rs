@@ -79,19 +79,20 @@ impl Link {
             .await?
             .get_or_create_consumer(&rules.node.as_str().to_lowercase(), own)
             .await?;
-        let nodes = match mail.get_key_value(BUCKET).await {
-            Ok(nodes) => nodes,
-            Err(_) => {
-                mail.create_key_value(kv::Config {
-                    bucket: BUCKET.to_owned(),
-                    history: 1,
-                    max_age: EXPIRY,
-                    num_replicas,
-                    ..Default::default()
-                })
-                .await?
-            }
+        // This is all that a bucket is. async-nats's own way to make one fails on NATS 2.9.
+        let bucket = stream::Config {
+            name: format!("KV_{BUCKET}"),
+            subjects: vec![format!("$KV.{BUCKET}.>")],
+            max_messages_per_subject: 1,
+            max_age: EXPIRY,
+            discard: stream::DiscardPolicy::New,
+            allow_rollup: true,
+            deny_delete: true,
+            num_replicas,
+            ..Default::default()
         };
+        mail.get_or_create_stream(bucket).await?;
+        let nodes = mail.get_key_value(BUCKET).await?;
         Ok(Self { client, mail, nodes, inbox })
     }
 }

@@ -89,7 +89,7 @@ impl Node {
 
     fn complain(&self, trouble: String) {
         if self.trouble.replace(Some(trouble.clone())).as_ref() != Some(&trouble) {
-            tracing::warn!(actor = "cluster", "{trouble}");
+            tracing::warn!("{trouble}");
         }
     }
 

@@ -10,6 +10,7 @@ use std::time::Duration;
 use actix::dev::MessageResponse;
 use actix::{ArbiterHandle, Context, Handler, Message};
 use tokio::sync::{mpsc, oneshot};
+use tracing::Instrument;
 use troupe_protocol::{Error, ErrorCode};
 
 use super::supervisor::{Escalation, Supervisor};
@@ -54,7 +55,8 @@ pub struct Inbox<A: Supervised>(Supervisor<A>);
 impl<A: Supervised> Inbox<A> {
     pub fn start(self, arbiter: &ArbiterHandle, kept: A::Kept, escalate: Escalation) {
         let Self(supervisor) = self;
-        arbiter.spawn_fn(move || drop(actix::spawn(supervisor.run(kept, escalate))));
+        let span = tracing::error_span!(parent: None, "actor", address = supervisor.node.address());
+        arbiter.spawn_fn(move || drop(actix::spawn(supervisor.run(kept, escalate).instrument(span))));
     }
 }
 

@@ -66,7 +66,7 @@ impl<A: Supervised> Supervisor<A> {
                 End::Stopped => break,
                 End::Ordered(order) => order,
                 End::Crashed(panic) => {
-                    tracing::error!(actor = node.address(), "crashed: {panic}");
+                    tracing::error!("crashed: {panic}");
                     let delay = back_off(&mut crashes);
                     node.health.send_modify(|health| {
                         health.last_panic = Some(panic.clone());

@@ -80,6 +80,7 @@ impl Messaging {
             let was_awaited = self.waits.wake(&header, || self.ledger.receipt(&header));
             if header.finished {
                 change.remove(UNFINISHED, id);
+                self.retire(id, change);
                 change.finished.push(id.clone());
                 if header.receipt.state > MessageState::Failed {
                     change.stirred.insert(header.target());

@@ -12,6 +12,7 @@ mod inbox;
 mod ledger;
 pub(crate) mod letter;
 mod nudges;
+mod retention;
 mod routing;
 mod senders;
 mod submit;
@@ -69,6 +70,8 @@ pub struct Messaging {
     /// The nudges of this run, which the store may not have yet.
     nudges: HashMap<BlockId, nudges::Streak>,
     last_audit: u64,
+    /// How many messages have ever ended.
+    ended: u64,
     /// When the next message runs out of time.
     alarm: Option<(u64, SpawnHandle)>,
 }
@@ -77,6 +80,7 @@ impl Messaging {
     fn reload(&mut self) -> Result<(), StoreError> {
         let left = std::mem::take(&mut self.state.left);
         self.last_audit = audit::last(&self.state.services.store)?;
+        self.ended = retention::count(&self.state.services.store)?;
         for id in self.state.services.store.all(UNFINISHED)? {
             let Some(mut letter) = self.find(&id)? else { continue };
             letter.ticket =
@@ -123,8 +127,9 @@ impl Supervised for Messaging {
     type Kept = State;
 
     fn incarnate(state: Kept<Self>) -> Result<Self, Error> {
-        let (ledger, waits, senders, collectors, calls, nudges, last_audit, alarm) = Default::default();
-        Ok(Self { state, ledger, waits, senders, collectors, calls, nudges, last_audit, alarm })
+        let (ledger, waits, senders, collectors, calls, nudges, last_audit, ended, alarm) =
+            Default::default();
+        Ok(Self { state, ledger, waits, senders, collectors, calls, nudges, last_audit, ended, alarm })
     }
 }
 

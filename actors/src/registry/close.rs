@@ -49,7 +49,7 @@ impl Handler<StopAll> for Registry {
         self.state.stopping = true;
         let stop = |block: BlockHandle| async move {
             if let Err(error) = end_processes(&block, Ending::Stop, Reach::Tree).await {
-                tracing::warn!(actor = %block.id, "while stopping: {error}");
+                tracing::warn!(block = %block.id, "while stopping: {error}");
             }
             if let Some(container) = &block.container {
                 drop(container.mailbox.insist(Shut).await);

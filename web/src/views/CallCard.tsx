@@ -78,7 +78,8 @@ export function CallCard({ session, call, asker }: Props): VNode {
       event.stopPropagation();
     else if (option && performance.now() - focusedAt.current > ARMING_MS) void answer(option.id);
     else if (event.key === "o") show();
-    else if (event.key === "Enter") (event.currentTarget as HTMLElement).querySelector<HTMLElement>("textarea, input")?.focus();
+    else if (event.key === "Enter")
+      (event.currentTarget as HTMLElement).querySelector<HTMLElement>("textarea, input")?.focus();
     else return;
     event.preventDefault();
   };

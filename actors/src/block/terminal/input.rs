@@ -273,7 +273,7 @@ impl Terminal {
         let TermSize { rows, cols } = self.pane.size();
         let size = Winsize { ws_row: rows, ws_col: cols, ws_xpixel: 0, ws_ypixel: 0 };
         if let Some(Err(error)) = self.pty.as_ref().map(|pty| rustix::termios::tcsetwinsize(pty, size)) {
-            tracing::warn!(actor = %self.state.block.id, "cannot resize the PTY: {error}");
+            tracing::warn!("cannot resize the PTY: {error}");
         }
     }
 

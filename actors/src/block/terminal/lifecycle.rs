@@ -206,7 +206,7 @@ impl Terminal {
             }
             None => drop(ctx.spawn(fut::wrap_future(async move {
                 if let Err(error) = stored.and_then(|()| block.release(Some(child))).await {
-                    tracing::warn!(actor = %block.id, "cannot record the exit: {error}");
+                    tracing::warn!("cannot record the exit: {error}");
                 }
             }))),
         }

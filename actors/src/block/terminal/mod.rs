@@ -284,7 +284,7 @@ impl Terminal {
                 self.active = None;
                 self.remember_cwd();
                 if let Err(error) = self.pane.rest() {
-                    tracing::warn!(actor = %self.state.block.id, "cannot checkpoint the screen: {error}");
+                    tracing::warn!("cannot checkpoint the screen: {error}");
                 }
                 give_back_memory();
             }

@@ -25,6 +25,11 @@ interface Props {
   to?: Destination;
 }
 
+/** One on another machine begins with its host. */
+function localPlace(cwd?: string): string | undefined {
+  return cwd && /^[~/]/.test(cwd) ? cwd : undefined;
+}
+
 export function Launcher({ session, roster, kind: first, to }: Props): VNode {
   const { client, view } = session;
   const [kind, setKind] = useState(first);
@@ -41,7 +46,11 @@ export function Launcher({ session, roster, kind: first, to }: Props): VNode {
 
   const open = async (field: (name: string) => string): Promise<void> => {
     const given = (name: string): string | undefined => field(name) || undefined;
-    const runs = { connection: given("host"), "cmd:cwd": given("directory"), "agent:container_image": given("container") && "" };
+    const runs = {
+      connection: given("host"),
+      "cmd:cwd": given("directory"),
+      "agent:container_image": given("container") && "",
+    };
     const agent = {
       "agent:provider": provider?.name,
       "agent:model": given("model"),
@@ -138,8 +147,18 @@ export function Launcher({ session, roster, kind: first, to }: Props): VNode {
             text(
               "directory",
               "Directory",
-              { defaultValue: places.get(view.shown.value ?? "")?.cwd ?? "~", "data-first": true },
-              [...places.values()].map(({ cwd }) => cwd),
+              {
+                defaultValue: localPlace(places.get(view.shown.value ?? "")?.cwd) ?? "~",
+                "data-first": true,
+              },
+              [...places.values()].map(({ cwd }) => localPlace(cwd) ?? ""),
+            )}
+          {kind !== "page" &&
+            text(
+              "host",
+              "Host, over ssh",
+              { placeholder: "this machine" },
+              roster.blocks.map((block) => textOf(block, "connection")),
             )}
           {text("name", "Name", { placeholder: "optional" })}
           {!to && (
