@@ -28,6 +28,7 @@ pub use runtime::{Runtime, Threads};
 pub use settings::{
     Alerts, ClusterRules, ContainerRules, Format, HostRules, MessageRules, Provider, Settings, TimeLimits,
 };
+pub use store::archive;
 
 /// Milliseconds since 1970.
 pub fn now_ms() -> u64 {

@@ -3,6 +3,7 @@
 mod agent;
 mod agents;
 mod answer;
+mod archive;
 mod ask;
 mod ask_human;
 mod attach;
@@ -124,6 +125,8 @@ enum Verb {
     Tree(tree::Args),
     Doctor(doctor::Args),
     Completions(completions::Args),
+    Export(archive::Export),
+    Import(archive::Import),
     Mcp(mcp::Args),
     Hook(hook::Args),
     Serve(serve::Args),
@@ -194,6 +197,8 @@ impl Verb {
             Self::Hook(args) => args.run(),
             Self::Inbox(args) => args.run(),
             Self::Completions(args) => args.run(),
+            Self::Export(args) => args.run(),
+            Self::Import(args) => args.run(),
             Self::Mcp(args) => args.run(),
             Self::Messages(args) => args.run(),
             Self::Nudge(args) => args.run(),

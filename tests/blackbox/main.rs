@@ -28,6 +28,7 @@ mod resync;
 mod run;
 mod server;
 mod stand_in;
+mod stored;
 mod tabs;
 mod tui;
 mod usage;

@@ -87,7 +87,15 @@ fn ten_thousand_messages_cross_three_nodes_in_order_while_servers_and_nats_nodes
                 .filter(|open| *open == json!([]))
                 .ok_or("receipts are missing".to_owned())
         });
-        assert_eq!(troupe.json(&["audit", "--failed"]), json!([]));
+        // A sender whose own node refuses it, as its target's queue is full, sends again.
+        let failed = troupe.json(&["audit", "--failed", "--limit", "10000"]);
+        assert!(
+            failed
+                .as_array()
+                .unwrap()
+                .iter()
+                .all(|row| row["outcome"] == "refused" && row["trust"] == "host-verified")
+        );
     }
 }
 

@@ -3,6 +3,7 @@
 //! Anyone reads. Only the `store` actor writes, on a thread of its own, and a commit is acknowledged
 //! once it is on disk. Batches apply whole, and in the order in which they were committed.
 
+pub mod archive;
 mod table;
 #[cfg(test)]
 mod tests;

@@ -53,16 +53,27 @@ impl<T: DeserializeOwned> Table<T> {
 }
 
 fn read<T: DeserializeOwned>(db: &sled::Db, prefix: &str) -> Result<Vec<T>, StoreError> {
-    let mut records: Vec<(Vec<u8>, Vec<u8>)> = Vec::new();
-    for part in db.scan_prefix(prefix) {
-        let (key, bytes) = part?;
-        let key = &key[..key.len().saturating_sub(SUFFIX_BYTES)];
-        match records.last_mut() {
-            Some((last, json)) if last == key => json.extend_from_slice(&bytes),
-            _ => records.push((key.to_vec(), bytes.to_vec())),
-        }
-    }
-    records.iter().map(|(key, json)| parse(key, json)).collect()
+    every(db, prefix).map(|record| record.and_then(|(key, json)| parse(&key, &json))).collect()
+}
+
+/// Each record's `TABLE/ID`, and its JSON.
+pub(super) fn every(
+    db: &sled::Db,
+    prefix: &str,
+) -> impl Iterator<Item = Result<(Vec<u8>, Vec<u8>), StoreError>> {
+    let mut parts = db.scan_prefix(prefix).peekable();
+    std::iter::from_fn(move || {
+        Some(parts.next()?.map_err(StoreError::from).map(|(key, first)| {
+            let (key, mut json) = (&key[..key.len().saturating_sub(SUFFIX_BYTES)], first.to_vec());
+            let is_more = |next: &sled::IVec| next.len() == key.len() + SUFFIX_BYTES && next.starts_with(key);
+            while let Some(Ok((_, part))) =
+                parts.next_if(|part| part.as_ref().is_ok_and(|(next, _)| is_more(next)))
+            {
+                json.extend_from_slice(&part);
+            }
+            (key.to_vec(), json)
+        }))
+    })
 }
 
 fn parse<T: DeserializeOwned>(key: &[u8], json: &[u8]) -> Result<T, StoreError> {
@@ -82,6 +93,10 @@ impl Batch {
     pub fn put<T: Serialize>(mut self, table: Table<T>, id: impl Display, record: &T) -> Self {
         self.0.insert(table.key(id), serde_json::to_vec(record));
         self
+    }
+
+    pub(super) fn of_key(key: String, record: &impl Serialize) -> Self {
+        Self([(key + "\0", serde_json::to_vec(record))].into())
     }
 
     pub fn is_empty(&self) -> bool {

@@ -30,7 +30,7 @@ fn a_value_of_the_wrong_type_names_its_key() {
 #[test]
 fn a_value_that_would_run_the_wrong_thing_is_refused() {
     let bad = [
-        ("connection", json!("me@far")),
+        ("connection", json!("-V")),
         ("url", json!("javascript://%0aalert(1)")),
         ("cmd:closeonexitdelay", json!(-1)),
     ];
