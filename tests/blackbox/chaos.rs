@@ -72,7 +72,7 @@ fn no_process_and_no_acknowledged_message_is_lost_and_everything_is_given_back()
         let troupe = &troupe;
         let sending = scope.spawn(move || {
             let send = |n: usize| json!({"address": format!("agent:{}", BOTS[n % 6]), "message": format!("m{n}"), "request_id": format!("m{n}")});
-            going().map(|n| insist(troupe, "agent.send", send(n))).count()
+            going().inspect(|n| drop(insist(troupe, "agent.send", send(*n)))).count()
         });
         let asking = scope.spawn(move || {
             let ask = |n: usize| {
@@ -93,7 +93,7 @@ fn no_process_and_no_acknowledged_message_is_lost_and_everything_is_given_back()
                     if receipt["answer"] == id { Ok(()) } else { Err(receipt.to_string()) }
                 })
             };
-            going().map(ask).count()
+            going().inspect(|n| ask(*n)).count()
         });
         let (_stop, mut stalled, mut crashes) = (Stop(&is_over), Vec::new(), BTreeMap::<_, u32>::new());
         for fault in 0..faults {
