@@ -1,6 +1,7 @@
 //! Bundles `web/` into `OUT_DIR/page/dist`, which `src/http/page.rs` embeds, and makes the binary quick to start.
 //!
-//! npm runs on a copy, so the source tree is only read. Without the `page` feature nothing runs.
+//! npm runs on a copy, so the source tree is only read. A packaged crate has the bundle, and needs no npm.
+//! Without the `page` feature nothing runs.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -57,13 +58,17 @@ fn main() {
 fn bundle(web: &Path, work: &Path) -> Result<(), Failure> {
     let dist = work.join("dist");
     empty(&dist)?;
-    empty(&work.join("src"))?;
-    for name in SOURCES {
-        println!("cargo::rerun-if-changed={}", web.join(name).display());
-        copy(&web.join(name), &work.join(name))?;
+    if web.join(LOCK).exists() {
+        empty(&work.join("src"))?;
+        for name in SOURCES {
+            println!("cargo::rerun-if-changed={}", web.join(name).display());
+            copy(&web.join(name), &work.join(name))?;
+        }
+        install(work)?;
+        npm(work, "run --silent bundle")?;
+    } else {
+        copy(&web.join("dist"), &dist)?;
     }
-    install(work)?;
-    npm(work, "run --silent bundle")?;
     println!("cargo::rustc-env=TROUPE_PAGE_DIGEST={:016x}", digest(&dist)?);
     Ok(())
 }

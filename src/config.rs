@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use toml::Value::Table;
+use toml::de::{DeTable, DeValue};
 use troupe_actors::{Alerts, ClusterRules, ContainerRules, HostRules, MessageRules, Provider, TimeLimits};
 use troupe_protocol::text::is_web_address;
 use troupe_protocol::{McpServer, Name};
@@ -20,10 +21,27 @@ pub enum ConfigError {
     Read { path: PathBuf, source: io::Error },
     #[error("{}: {}{}", .path.display(), .source.to_string().trim_end(), nearest(.source.message()))]
     Parse { path: PathBuf, source: Box<toml::de::Error> },
-    #[error("{}: [providers.{name}] {problem}{}", .path.display(), nearest(.problem))]
-    Provider { path: PathBuf, name: Name, problem: String },
-    #[error("{}: {problem}", .path.display())]
-    Mcp { path: PathBuf, problem: String },
+    #[error("{}, line {line}: [{table}] {problem}{}", .path.display(), nearest(.problem))]
+    Table { path: PathBuf, line: usize, table: String, problem: String },
+}
+
+/// What is wrong in a table that is checked after it was read, and the keys that lead there.
+struct Mistake(Vec<String>, String);
+
+impl Mistake {
+    /// Its line is that of the last of those keys that the file has.
+    fn placed(self, table: &[&str], text: &str, path: &Path) -> ConfigError {
+        let document = DeTable::parse(text).ok().map(|root| DeValue::Table(root.into_inner()));
+        let (mut value, mut at) = (document.as_ref(), 0);
+        for key in table.iter().copied().chain(self.0.iter().map(String::as_str)) {
+            let inner = value.and_then(|value| {
+                key.parse().ok().and_then(|index: usize| value.get(index)).or(value.get(key))
+            });
+            (value, at) = inner.map_or((None, at), |inner| (Some(inner.get_ref()), inner.span().start));
+        }
+        let line = 1 + text.bytes().take(at).filter(|byte| *byte == b'\n').count();
+        ConfigError::Table { path: path.to_owned(), line, table: table.join("."), problem: self.1 }
+    }
 }
 
 /// serde names what it did not know, and then all that it does, each in backticks.
@@ -211,16 +229,23 @@ impl Config {
                 }
             }
             table.extend(layer);
-            let provider = provider(table.clone()).map_err(|problem| ConfigError::Provider {
-                path: path.to_owned(),
-                name: name.clone(),
-                problem,
-            })?;
+            let provider = provider(table.clone())
+                .map_err(|mistake| mistake.placed(&["providers", name.as_str()], text, path))?;
             self.providers.insert(name.to_string(), provider);
         }
-        let checked = mcp_servers.iter().try_for_each(|(name, server)| server.check(name));
-        checked.map_err(|problem| ConfigError::Mcp { path: path.to_owned(), problem })?;
+        for (name, server) in &mcp_servers {
+            server
+                .check(name)
+                .map_err(|problem| Mistake(Vec::new(), problem).placed(&["mcp_servers", name], text, path))?;
+        }
         for rules in cluster.iter_mut() {
+            if let Some((key, problem)) = rules.mistake() {
+                return Err(Mistake(vec![key.to_owned()], problem.to_owned()).placed(
+                    &["cluster"],
+                    text,
+                    path,
+                ));
+            }
             let files = [
                 &mut rules.credentials,
                 &mut rules.token_file,
@@ -277,18 +302,21 @@ fn beside(config: &Path, path: &Path) -> PathBuf {
     }
 }
 
-fn provider(table: toml::Table) -> Result<Provider, String> {
-    let provider: Provider =
-        table.try_into().map_err(|error| error.to_string().trim_end().replace('\n', " "))?;
-    if !provider.controller.is_agent() {
-        Err("needs a `controller` of persistent, subprocess, app-server or acp".to_owned())
+fn provider(table: toml::Table) -> Result<Provider, Mistake> {
+    let provider: Provider = serde_path_to_error::deserialize(table).map_err(|error| {
+        let keys = error.path().iter().map(|key| key.to_string().trim_matches(['[', ']']).to_owned());
+        Mistake(keys.collect(), error.inner().message().trim_end().replace('\n', " "))
+    })?;
+    let (key, wanted) = if !provider.controller.is_agent() {
+        ("controller", "persistent, subprocess, app-server or acp")
     } else if provider.command.is_empty() {
-        Err("has an empty `command`".to_owned())
+        ("command", "a program")
     } else if provider.usd_per_million_tokens.is_some_and(|price| !price.is_normal() || price < 0.0) {
-        Err("needs a `usd_per_million_tokens` above 0".to_owned())
+        ("usd_per_million_tokens", "above 0")
     } else {
-        Ok(provider)
-    }
+        return Ok(provider);
+    };
+    Err(Mistake(vec![key.to_owned()], format!("`{key}` must be {wanted}")))
 }
 
 #[cfg(test)]
@@ -316,6 +344,29 @@ mod tests {
             ["config.toml", "line 3", "`allowed_hosts`"].iter().all(|part| error.contains(part)),
             "{error}"
         );
+        for (text, said) in [
+            (
+                "\n[providers.claude]\nargs = []\ncomand = 'x'",
+                "line 4: [providers.claude] unknown field `comand`",
+            ),
+            ("[providers.claude]\n\ncommand = ''", "line 3: [providers.claude] `command` must be"),
+            (
+                "[providers.claude.tui]\nrules = [\n{ state = 'busy' }]",
+                "line 3: [providers.claude] unknown variant",
+            ),
+            (
+                "[cluster]\nnats = 'x'\nnode = 'a'\ntls_cert = 'c'",
+                "line 4: [cluster] `tls_cert` and `tls_key`",
+            ),
+            (
+                "[cluster]\nnats = 'x'\nnode = 'a'\nkeys = { b = 'NAtypo' }",
+                "line 4: [cluster] each of `keys`",
+            ),
+            ("\u{feff}\r\n[mcp_servers.x]\r\nargs = []", "line 2: [mcp_servers.x]"),
+        ] {
+            let error = read(text).unwrap_err();
+            assert!(error.contains(said), "{error}");
+        }
         assert!(read("[terminal]\ndetach_key = 'F1'").unwrap_err().contains("ctrl-"));
         assert!(
             read("[providers.new]\ncontroller = 'persistent'")

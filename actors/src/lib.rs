@@ -17,6 +17,8 @@ pub mod kernel;
 mod messaging;
 mod metrics;
 pub mod process;
+#[cfg(any(test, fuzzing))]
+pub mod properties;
 mod registry;
 mod runtime;
 mod settings;

@@ -121,7 +121,7 @@ impl Runtime {
             // One that keeps crashing is no reason to give up local work.
             inbox.start(control, (services.clone(), rules, cluster::seed(&services.store)?), Arc::new(drop));
         }
-        messaging_inbox.start(control, messaging::State::new(&services), escalate);
+        messaging_inbox.start(control, messaging::State::load(&services)?, escalate);
         if timeout(ADOPTION_PATIENCE, adoptions).await.is_err() {
             tracing::warn!("some blocks are still starting");
         }

@@ -104,6 +104,22 @@ pub struct ClusterRules {
     pub tls_key: Option<PathBuf>,
 }
 
+impl ClusterRules {
+    /// The key that is wrong, and what it should be.
+    pub fn mistake(&self) -> Option<(&'static str, &'static str)> {
+        if self.tls_cert.is_some() != self.tls_key.is_some() {
+            Some((
+                if self.tls_cert.is_some() { "tls_cert" } else { "tls_key" },
+                "`tls_cert` and `tls_key` go together",
+            ))
+        } else if self.keys.values().any(|key| nkeys::KeyPair::from_public_key(key).is_err()) {
+            Some(("keys", "each of `keys` must be a whole key, as `troupe fleet` shows it on that node"))
+        } else {
+            None
+        }
+    }
+}
+
 /// What an agent needs in a container.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -1,9 +1,10 @@
 //! What operators see: the actor tree, the server, and signing in.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum ActorState {
     Running,
@@ -18,7 +19,7 @@ pub enum ActorState {
 
 shown_as_on_the_wire!(ActorState);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct ActorInfo {
     pub address: String,
     pub kind: String,
@@ -33,7 +34,7 @@ pub struct ActorInfo {
     pub children: Vec<ActorInfo>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct ServerStatus {
     pub version: String,
     pub url: String,
@@ -44,7 +45,7 @@ pub struct ServerStatus {
     pub browser: Option<Browser>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(default)]
 pub struct Browser {
     pub id: String,
@@ -54,7 +55,7 @@ pub struct Browser {
     pub signed_in_ms: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct ProviderInfo {
     pub name: String,
     /// Its command is on the login shell's PATH.
@@ -71,14 +72,14 @@ pub struct ServerFile {
     pub pid: u32,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct SignInLink {
     /// The page, with a one-time code in its fragment: `#code=…`.
     pub url: String,
     pub expires_ms: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct SignedIn {
     pub token: String,
 }

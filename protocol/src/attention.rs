@@ -1,11 +1,12 @@
 //! Calls to action: the things that wait for a person.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::{BlockId, CallKey, Error, limits};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum CallKind {
     /// Answered by one of its options only.
@@ -22,7 +23,7 @@ pub enum CallKind {
 
 shown_as_on_the_wire!(CallKind);
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct CallOption {
     /// What to send as the answer.
     pub id: String,
@@ -35,7 +36,7 @@ impl CallOption {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Call {
     pub key: CallKey,
     pub block_id: Option<BlockId>,
@@ -71,7 +72,7 @@ pub struct Call {
     pub is_secret: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(tag = "end", rename_all = "snake_case")]
 pub enum Outcome {
     Answered {
@@ -88,7 +89,7 @@ impl Outcome {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TS)]
 pub struct CallList {
     /// Oldest first.
     pub attention: Vec<Call>,

@@ -2,12 +2,13 @@
 
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::{BlockId, Error, Meta, Name, TabId, Usage, limits};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Block {
     pub blockid: BlockId,
     pub address: String,
@@ -31,7 +32,7 @@ pub struct Block {
 }
 
 /// What a block's processes use, all together.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct BlockStats {
     pub blockid: BlockId,
     /// 100 is one whole core.
@@ -42,7 +43,9 @@ pub struct BlockStats {
 }
 
 /// How a block's processes went when they were told to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, TS,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum StopOutcome {
     #[default]
@@ -53,7 +56,7 @@ pub enum StopOutcome {
     Killed,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Closed {
     pub blockid: BlockId,
     pub outcome: StopOutcome,
@@ -64,13 +67,13 @@ pub struct Closed {
 }
 
 /// What has changed in an agent's directory since it was opened, as a patch.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Diff {
     pub text: String,
 }
 
 /// Where a block works now.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Place {
     pub blockid: BlockId,
     /// With `~` for the user's home.
@@ -78,18 +81,18 @@ pub struct Place {
     pub branch: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Picture {
     pub media_type: String,
     pub data64: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct TrackedBlocks {
     pub block_ids: Vec<BlockId>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Waited {
     #[serde(flatten)]
     pub block: Block,
@@ -99,7 +102,7 @@ pub struct Waited {
     pub matched: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum BlockState {
     Starting,
@@ -118,7 +121,7 @@ pub enum BlockState {
 
 shown_as_on_the_wire!(BlockState);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum ProcStatus {
     Init,
@@ -127,7 +130,7 @@ pub enum ProcStatus {
 }
 
 /// What a block's process is doing.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct ControllerStatus {
     pub blockid: BlockId,
     /// Grows with every change, also across restarts of the server.
@@ -181,7 +184,7 @@ impl ControllerStatus {
 }
 
 /// What `block.wait` waits for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Until {
     Idle,
@@ -201,7 +204,7 @@ impl Until {
 
 shown_as_on_the_wire!(Until);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct TermSize {
     pub rows: u16,
     pub cols: u16,
@@ -237,7 +240,7 @@ impl FromStr for TermSize {
 }
 
 /// A terminal's screen or an agent's transcript, as text.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[ts(rename = "ScreenText")]
 pub struct Screen {
     pub text: String,

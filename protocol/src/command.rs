@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -22,11 +23,11 @@ pub trait Command: Serialize + DeserializeOwned + 'static {
 }
 
 /// The result of a command that has nothing to report.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[ts(type = "Record<string, never>")]
 pub struct Done {}
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(deny_unknown_fields)]
 pub struct RuntimeOptions {
     /// The size at which to start a terminal.
@@ -38,7 +39,7 @@ macro_rules! commands {
     ($($(#[$doc:meta])* $method:literal => $name:ident { $($fields:tt)* } -> $output:ty;)*) => {
         $(
             $(#[$doc])*
-            #[derive(Clone, Debug, Serialize, Deserialize, TS)]
+            #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TS)]
             #[serde(deny_unknown_fields)]
             #[ts(optional_fields)]
             pub struct $name { $($fields)* }
@@ -293,6 +294,9 @@ commands! {
     /// Null if this server is in none.
     "fleet.get" => GetFleet {} -> Option<Fleet>;
 
+    /// Drops a node that is down, with its agents and the key that it showed.
+    "fleet.forget" => ForgetNode { pub node: Name } -> Done;
+
     "widget.list" => ListWidgets {} -> Vec<Widget>;
 
     /// Replaces any of that name. An agent proposes one with `attention.open` instead.
@@ -363,7 +367,7 @@ commands! {
 }
 
 /// The body of `POST /api/v1/signin`, the one request that needs no token.
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(deny_unknown_fields)]
 pub struct SignIn {
     pub code: String,

@@ -1,12 +1,13 @@
 //! The one error that clients see, whichever interface they use.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::{BlockId, BlockState, Name, limits};
 
 /// What went wrong, for programs. Each code has one HTTP status.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum ErrorCode {
     Invalid,
@@ -48,14 +49,14 @@ impl ErrorCode {
 }
 
 /// One of the blocks that an ambiguous target could mean.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Candidate {
     pub blockid: BlockId,
     pub name: Option<Name>,
     pub state: BlockState,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS, thiserror::Error)]
 #[error("{message}")]
 #[ts(rename = "ApiError")]
 pub struct Error {
@@ -89,7 +90,7 @@ impl Error {
 }
 
 /// The body of every HTTP response that is not a success.
-#[derive(Debug, Serialize, Deserialize, TS)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema, TS)]
 pub struct ErrorBody {
     pub error: Error,
 }

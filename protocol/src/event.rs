@@ -1,5 +1,6 @@
 //! What the bus announces, and how a client narrows it.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -8,7 +9,7 @@ use crate::{
     TabId,
 };
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(tag = "event", content = "data")]
 #[ts(rename = "BusEvent")]
 pub enum Event {
@@ -96,7 +97,7 @@ impl Event {
 }
 
 /// An event as `/ws` sends it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct EventFrame {
     /// Grows by one with each event, and jumps when the server restarts.
     pub seq: u64,
@@ -106,7 +107,7 @@ pub struct EventFrame {
 }
 
 /// The parameters of `eventsub` and `eventunsub`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(deny_unknown_fields)]
 pub struct Subscription {
     pub event: String,

@@ -1,11 +1,12 @@
 //! Servers that share a NATS cluster.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::{Addressee, Block, Call, ControllerStatus, Meta, Name, meta};
 
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Fleet {
     /// This server's name, and the public key that it signs with.
     pub node: Name,
@@ -18,7 +19,7 @@ pub struct Fleet {
     pub calls: Vec<Call>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TS)]
 pub struct FleetNode {
     pub name: Name,
     pub key: String,

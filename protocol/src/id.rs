@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 use uuid::Uuid;
@@ -12,7 +13,7 @@ use crate::Error;
 macro_rules! uuid_id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, TS)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, TS)]
         pub struct $name(pub Uuid);
 
         impl $name {
@@ -52,8 +53,9 @@ macro_rules! uuid_id {
 macro_rules! word_id {
     ($(#[$doc:meta])* $name:ident, $what:literal, $most:literal, $punctuation:literal) => {
         $(#[$doc])*
-        #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, TS)]
+        #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, TS)]
         #[serde(try_from = "String")]
+        #[schemars(extend("pattern" = concat!("^[", $punctuation, "A-Za-z0-9]{1,", $most, "}$")))]
         pub struct $name(String);
 
         impl $name {

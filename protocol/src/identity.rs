@@ -1,12 +1,13 @@
 //! Who can be sent a message, and by which names.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::{BlockId, BlockState, Name, TabId};
 
 /// Something that takes messages from agents.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Addressee {
     pub block_id: BlockId,
     /// What it is shown as. A rename changes this.
@@ -29,7 +30,7 @@ pub struct Addressee {
     pub node: Option<Name>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Registered {
     #[serde(flatten)]
     pub addressee: Addressee,
@@ -38,7 +39,7 @@ pub struct Registered {
 }
 
 /// A saved launcher.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(deny_unknown_fields)]
 pub struct Widget {
     pub name: Name,

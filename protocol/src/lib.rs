@@ -1,6 +1,6 @@
 //! Every type that crosses a troupe socket: ids, addresses, commands, events and errors.
 //!
-//! This crate does no I/O. The TypeScript in `web/src/protocol.ts` is generated from it.
+//! This crate does no I/O. `web/src/protocol.ts` and `docs/openapi.json` are generated from it.
 
 /// Displays an enum's variants by their wire names.
 macro_rules! shown_as_on_the_wire {
@@ -30,6 +30,7 @@ pub mod limits;
 mod mcp;
 mod message;
 pub mod meta;
+mod routes;
 mod socket;
 mod tab;
 pub mod text;

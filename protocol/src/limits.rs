@@ -43,6 +43,9 @@ pub const BROWSERS: usize = 1_000;
 /// Ended messages that are kept. A retry of an older one is a new message.
 pub const ENDED_MESSAGES: u64 = 100_000;
 
+/// Ended calls to action that are kept.
+pub const ENDED_CALLS: u64 = 10_000;
+
 /// Ended messages in one listing.
 pub const RECENT_MESSAGES: usize = 1_000;
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -11,7 +12,7 @@ use crate::{BlockId, Error, Name, RequestId};
 pub const ON_ITS_WAY: &str = "it is on its way";
 
 /// A message only ever moves down this list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum MessageState {
     /// Stored, and waiting for the receipt's `reason` to pass.
@@ -29,7 +30,7 @@ pub enum MessageState {
 
 shown_as_on_the_wire!(MessageState);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Priority {
     Low,
@@ -42,7 +43,7 @@ pub enum Priority {
 shown_as_on_the_wire!(Priority);
 
 /// How much care the sender asks the receiver to take.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Tier {
     Info,
@@ -54,7 +55,7 @@ pub enum Tier {
 shown_as_on_the_wire!(Tier);
 
 /// Who sent a message. The token decides this; the request cannot.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Sender {
     Operator,
@@ -77,11 +78,13 @@ pub enum Sender {
         name: Option<Name>,
         /// That node's key signed it.
         is_proved: bool,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        in_container: bool,
     },
 }
 
 /// How far a sender's name is proved.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "kebab-case")]
 pub enum Trust {
     HostVerified,
@@ -110,10 +113,12 @@ impl Sender {
 
     pub fn trust(&self) -> Trust {
         match self {
-            Self::Declared { .. } => Trust::SelfDeclared,
-            Self::Block { in_container: true, .. } => Trust::ContainerVerified,
-            Self::Remote { is_proved: true, .. } => Trust::FleetVerified,
-            Self::Remote { .. } => Trust::NetworkClaimed,
+            Self::Remote { is_proved: false, .. } => Trust::NetworkClaimed,
+            Self::Declared { .. } | Self::Remote { blockid: None, name: Some(_), .. } => Trust::SelfDeclared,
+            Self::Block { in_container: true, .. } | Self::Remote { in_container: true, .. } => {
+                Trust::ContainerVerified
+            }
+            Self::Remote { .. } => Trust::FleetVerified,
             _ => Trust::HostVerified,
         }
     }
@@ -134,7 +139,7 @@ impl fmt::Display for Sender {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Receipt {
     pub request_id: RequestId,
     pub state: MessageState,
@@ -153,7 +158,7 @@ pub struct Receipt {
 }
 
 /// A message as it is listed, without its answer.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Pending {
     #[serde(flatten)]
     pub receipt: Receipt,
@@ -170,14 +175,14 @@ pub struct Pending {
 }
 
 /// What a broadcast did for one target: either of `receipt` and `error`.
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Broadcasted {
     pub to: String,
     pub receipt: Option<Receipt>,
     pub error: Option<Error>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Inbox {
     /// Oldest first.
     pub messages: Vec<Collected>,
@@ -185,7 +190,7 @@ pub struct Inbox {
     pub has_prompt: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Collected {
     /// Given as `after`, it acknowledges this message and those before it.
     pub seq: u64,
@@ -207,7 +212,7 @@ pub struct Collected {
 }
 
 /// What a supervisor decides about an agent that has stopped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Supervision {
     Nudge,

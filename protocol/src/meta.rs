@@ -1,5 +1,6 @@
 //! A block's settings as they travel: a JSON object, and the keys that the server reads in it.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -83,7 +84,7 @@ pub fn shown(meta: &Meta) -> Meta {
 }
 
 /// How a block's program is run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "kebab-case")]
 pub enum Controller {
     /// An interactive shell on a PTY.
@@ -118,7 +119,7 @@ impl Controller {
 }
 
 /// What happens when an agent needs permission.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Policy {
     #[default]

@@ -1,5 +1,6 @@
 //! The frames of the two WebSockets, other than events and terminal bytes.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
@@ -12,7 +13,7 @@ pub const SUBPROTOCOL: &str = "troupe";
 pub const TOKEN_SUBPROTOCOL_PREFIX: &str = "troupe.token.";
 
 /// The reply on `/ws` to `{"id", "method", "params"}`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(untagged)]
 #[ts(rename = "ResponseFrame")]
 pub enum Response {
@@ -21,7 +22,7 @@ pub enum Response {
 }
 
 /// A text frame from an attached client.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum AttachControl {
     /// This client's size. The terminal takes it now, and again whenever this client types.
@@ -37,7 +38,7 @@ pub enum AttachControl {
 }
 
 /// A text frame to an attached client.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum AttachNotice {
     /// The size for which the bytes that follow were written.
@@ -55,7 +56,7 @@ pub enum AttachNotice {
 }
 
 /// The parameters of `window.show`, by which a page says that it is open and what it shows.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(deny_unknown_fields)]
 #[ts(rename = "PageWindow")]
 pub struct Window {

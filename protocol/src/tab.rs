@@ -1,11 +1,12 @@
 //! Tabs: named groups of blocks, each with the layout in which its blocks are shown.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::{BlockId, Name, TabId};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Tab {
     pub tabid: TabId,
     pub name: Name,
@@ -14,7 +15,7 @@ pub struct Tab {
     pub created_ms: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Layout {
     Block(BlockId),
@@ -24,7 +25,7 @@ pub enum Layout {
     Column(Vec<Share>),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(deny_unknown_fields)]
 pub struct Share {
     /// Its size, relative to its siblings'.

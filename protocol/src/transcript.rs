@@ -1,12 +1,13 @@
 //! The one transcript format that every agent protocol is translated to.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
 
 use crate::{CallKey, RequestId, Sender, Usage};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Entry {
     /// Its place in the transcript. It grows, but not by one.
     pub position: u64,
@@ -15,7 +16,7 @@ pub struct Entry {
     pub body: EntryBody,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum EntryBody {
     User {
@@ -62,7 +63,7 @@ pub enum EntryBody {
 }
 
 /// The pull of an image, or the install of an agent's CLI. It comes twice under one id.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Install {
     pub install_id: String,
     /// The image or the package.
@@ -72,7 +73,7 @@ pub struct Install {
     pub error: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum InstallState {
     Installing,
@@ -108,7 +109,7 @@ impl std::fmt::Display for Install {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct PlanStep {
     pub text: String,
     pub is_done: bool,
@@ -116,7 +117,7 @@ pub struct PlanStep {
 }
 
 /// The end of a turn.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct TurnResult {
     pub status: TurnStatus,
     pub is_error: bool,
@@ -139,7 +140,7 @@ pub struct TurnResult {
     pub request_ids: Vec<RequestId>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum TurnStatus {
     Completed,
@@ -150,7 +151,7 @@ pub enum TurnStatus {
 
 shown_as_on_the_wire!(TurnStatus);
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct TranscriptPage {
     /// Oldest first.
     pub entries: Vec<Entry>,

@@ -1,12 +1,13 @@
 //! What is known of an agent in its own terminal interface.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::BlockState;
 
 /// What an agent's hook reports.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(tag = "event", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Hook {
     Began,
@@ -23,7 +24,7 @@ pub enum Hook {
 }
 
 /// Why a block is in its state.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Explanation {
     pub state: BlockState,
     pub reason: Option<String>,
@@ -31,7 +32,7 @@ pub struct Explanation {
     pub evidence: Vec<Evidence>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Evidence {
     pub source: String,
     pub says: String,

@@ -1,4 +1,5 @@
-use troupe_protocol::command::GetFleet;
+use troupe_protocol::Name;
+use troupe_protocol::command::{ForgetNode, GetFleet};
 
 use super::support::{Client, output};
 use crate::failure::Failure;
@@ -8,10 +9,16 @@ use crate::failure::Failure;
 pub struct Args {
     #[arg(long)]
     json: bool,
+    /// Drop a node that is down, with its agents and its key
+    #[arg(long, value_name = "NODE")]
+    forget: Option<Name>,
 }
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
+        if let Some(node) = self.forget {
+            return Client::connect()?.run(&ForgetNode { node }).map(drop);
+        }
         let fleet = Client::connect()?.insist(&GetFleet {})?;
         let fleet = fleet.ok_or_else(|| {
             Failure::Said("this server is in no fleet; see [cluster] in the config".to_owned())

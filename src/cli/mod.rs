@@ -37,6 +37,7 @@ mod rename;
 mod reply;
 mod restart;
 mod run;
+mod schema;
 mod send;
 mod serve;
 mod server;
@@ -125,6 +126,7 @@ enum Verb {
     Tree(tree::Args),
     Doctor(doctor::Args),
     Completions(completions::Args),
+    Schema(schema::Args),
     Export(archive::Export),
     Import(archive::Import),
     Mcp(mcp::Args),
@@ -197,6 +199,7 @@ impl Verb {
             Self::Hook(args) => args.run(),
             Self::Inbox(args) => args.run(),
             Self::Completions(args) => args.run(),
+            Self::Schema(args) => args.run(),
             Self::Export(args) => args.run(),
             Self::Import(args) => args.run(),
             Self::Mcp(args) => args.run(),

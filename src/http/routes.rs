@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use troupe_actors::commands::{Run, parse};
 use troupe_protocol::command::*;
-use troupe_protocol::{Error, ErrorCode, limits};
+use troupe_protocol::{Error, ErrorBody, ErrorCode, for_each_route, limits};
 
 use super::error::HttpError;
 use super::guard::authenticate;
@@ -22,81 +22,30 @@ type Reply = Result<HttpResponse, HttpError>;
 const SIGN_IN_BYTES: usize = 1 << 10;
 
 pub fn routes(config: &mut web::ServiceConfig) {
-    let [post, patch, delete] = [Method::POST, Method::PATCH, Method::DELETE]
-        .map(|method| move |route: Route| route.method(method.clone()));
-    let mut add = |path: &str, routes: Vec<Route>| {
-        let resource = routes.into_iter().fold(web::resource(path), Resource::route);
-        config.service(resource.default_service(web::to(wrong_method)));
+    let mut add = |path: &str, routes: Vec<(Method, Route)>| {
+        let allowed = Vec::from_iter(routes.iter().map(|(method, _)| method.as_str())).join(", ");
+        let routes = routes.into_iter().map(|(method, route)| route.method(method));
+        let others = web::to(move |request, runtime| wrong_method(request, runtime, allowed.clone()));
+        config.service(routes.fold(web::resource(path), Resource::route).default_service(others));
     };
     // Each pattern is tried in turn, so the busiest come first.
-    add("/healthz", vec![web::get().to(health)]);
-    add("/ws", vec![web::get().to(sockets::events)]);
-    add("/api/v1/commands/{method}", vec![web::post().to(any_command)]);
-    add("/api/v1/actors/{address}/messages", vec![post(answering::<SendMessage>(StatusCode::ACCEPTED))]);
-    add("/api/v1/messages/{request_id}", vec![get::<GetMessage>(), delete(ok::<CancelMessage>())]);
-    add("/api/v1/signin", vec![web::post().to(sign_in)]);
-    add("/api/v1/server", vec![get::<GetServer>()]);
-
-    add("/api/v1/blocks", vec![get::<ListBlocks>(), post(answering::<OpenBlock>(StatusCode::CREATED))]);
-    add(
-        "/api/v1/blocks/{blockid}",
-        vec![get::<GetBlock>(), patch(ok::<UpdateBlock>()), delete(ok::<CloseBlock>())],
-    );
-    add("/api/v1/blocks/{blockid}/attach", vec![web::get().to(sockets::attach)]);
-    add("/api/v1/blocks/{blockid}/diff", vec![get::<ReadDiff>()]);
-    add("/api/v1/blocks/{blockid}/explain", vec![get::<ExplainBlock>()]);
-    add("/api/v1/blocks/{blockid}/drawer", vec![post(ok::<OpenDrawer>())]);
-    add("/api/v1/blocks/{blockid}/release", vec![post(ok::<ReleaseLease>())]);
-    add("/api/v1/blocks/{blockid}/input", vec![post(ok::<SendInput>())]);
-    add("/api/v1/blocks/{blockid}/interrupt", vec![post(ok::<InterruptBlock>())]);
-    add("/api/v1/blocks/{blockid}/resync", vec![post(ok::<ResyncBlock>())]);
-    add("/api/v1/blocks/{blockid}/screen", vec![get::<ReadScreen>()]);
-    add("/api/v1/blocks/{blockid}/transcript", vec![get::<ReadTranscript>()]);
-    add("/api/v1/blocks/{blockid}/wait", vec![get::<WaitBlock>()]);
-
-    add("/api/v1/tabs", vec![get::<ListTabs>(), post(answering::<OpenTab>(StatusCode::CREATED))]);
-    add("/api/v1/tabs/{tab}", vec![get::<GetTab>(), patch(ok::<UpdateTab>()), delete(ok::<CloseTab>())]);
-
-    add("/api/v1/messages", vec![get::<ListMessages>()]);
-    add("/api/v1/messages/{request_id}/forward", vec![post(ok::<ForwardAnswer>())]);
-    add("/api/v1/messages/{request_id}/reply", vec![post(answering::<ReplyTo>(StatusCode::ACCEPTED))]);
-    add("/api/v1/broadcast", vec![post(answering::<Broadcast>(StatusCode::ACCEPTED))]);
-    add("/api/v1/inbox", vec![get::<CollectMessages>()]);
-    add("/api/v1/agents", vec![get::<ListAgents>(), post(answering::<Register>(StatusCode::CREATED))]);
-    add("/api/v1/agents/{target}", vec![delete(ok::<Unregister>())]);
-    add("/api/v1/supervisor-decision", vec![post(ok::<Supervise>())]);
-    add("/api/v1/fleet", vec![get::<GetFleet>()]);
-    add("/api/v1/audit", vec![get::<ListAudit>()]);
-
-    add("/api/v1/widgets", vec![get::<ListWidgets>(), post(ok::<SaveWidget>())]);
-    add("/api/v1/widgets/{name}", vec![delete(ok::<RemoveWidget>())]);
-    add("/api/v1/widgets/{name}/open", vec![post(answering::<OpenWidget>(StatusCode::CREATED))]);
-
-    let calls = shaped::<ListCalls, _>(StatusCode::OK, |list| list.attention).method(Method::GET);
-    add("/api/v1/attention", vec![calls, post(answering::<OpenCall>(StatusCode::CREATED))]);
-    add("/api/v1/attention/{key}", vec![get::<GetCall>(), delete(ok::<CancelCall>())]);
-    add("/api/v1/attention/{key}/answer", vec![post(ok::<AnswerCall>())]);
-
-    add("/metrics", vec![web::get().to(super::metrics::metrics)]);
-    add("/admin/actors", vec![get::<ListActors>()]);
-    add("/admin/actors/{address}/crash", vec![post(ok::<CrashActor>())]);
-    add("/admin/actors/{address}/restart", vec![post(ok::<RestartActor>())]);
+    add("/healthz", vec![(Method::GET, web::to(health))]);
+    add("/ws", vec![(Method::GET, web::to(sockets::events))]);
+    add("/api/v1/commands/{method}", vec![(Method::POST, web::to(any_command))]);
+    macro_rules! commands {
+        ($($path:literal => $($method:ident $status:literal $name:ident $(.$part:ident)?),+;)*) => {
+            $(add($path, vec![$((Method::$method, running::<$name, _>($status, |output| output$(.$part)?))),+]);)*
+        };
+    }
+    for_each_route!(commands);
+    add("/api/v1/blocks/{blockid}/attach", vec![(Method::GET, web::to(sockets::attach))]);
+    add("/api/v1/signin", vec![(Method::POST, web::to(sign_in))]);
+    add("/metrics", vec![(Method::GET, web::to(super::metrics::metrics))]);
     config.default_service(web::to(no_route));
 }
 
-fn get<C: Run>() -> Route {
-    ok::<C>().method(Method::GET)
-}
-
-fn ok<C: Run>() -> Route {
-    answering::<C>(StatusCode::OK)
-}
-
-fn answering<C: Run>(status: StatusCode) -> Route {
-    shaped::<C, C::Output>(status, |output| output)
-}
-
-fn shaped<C: Run, T: Serialize + 'static>(status: StatusCode, shape: fn(C::Output) -> T) -> Route {
+fn running<C: Run, T: Serialize + 'static>(status: u16, shape: fn(C::Output) -> T) -> Route {
+    let status = StatusCode::from_u16(status).expect("the routes have real statuses");
     web::to(move |request: HttpRequest, runtime: Started, body: web::Payload| async move {
         let (runtime, caller) = authenticate(&request, &runtime).await?;
         let command: C = match *request.method() {
@@ -138,13 +87,11 @@ async fn no_route(request: HttpRequest, runtime: Started) -> Reply {
     Err(Error::not_found(format!("there is no route {}", request.path())).into())
 }
 
-async fn wrong_method(request: HttpRequest, runtime: Started) -> Reply {
+async fn wrong_method(request: HttpRequest, runtime: Started, allowed: String) -> Reply {
     authenticate(&request, &runtime).await?;
-    Err(Error::new(
-        ErrorCode::MethodNotAllowed,
-        format!("{} does not take {}", request.path(), request.method()),
-    )
-    .into())
+    let message = format!("{} takes {allowed}, and not {}", request.path(), request.method());
+    let body = ErrorBody { error: Error::new(ErrorCode::MethodNotAllowed, message) };
+    Ok(HttpResponse::MethodNotAllowed().insert_header((header::ALLOW, allowed)).json(body))
 }
 
 fn path_fields(request: &HttpRequest) -> impl Iterator<Item = (&str, Cow<'_, str>)> {

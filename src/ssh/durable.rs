@@ -27,7 +27,10 @@ const PAUSES: [u64; 5] = [1, 2, 5, 10, 30];
 
 /// What ssh says when trying again would only ask the person again, or lock them out.
 const REFUSALS: [&str; 3] =
-    ["Permission denied", "Host key verification failed", "Too many authentication failures"];
+    ["Permission denied (", "Host key verification failed", "Too many authentication failures"];
+
+/// How long a terminal that is closed without a link waits for one, to end the far process.
+const LAST_TRY: Duration = Duration::from_secs(3);
 
 /// What a login script may print before the greeting.
 const PREAMBLE_BYTES: u64 = 1 << 20;
@@ -89,6 +92,7 @@ struct Bridge<'a> {
     meta: &'a Meta,
     session: Session,
     failures: usize,
+    is_last_try: bool,
     keeper: Option<rustix::process::Pid>,
     resized: UnixStream,
     ended: UnixStream,
@@ -100,8 +104,16 @@ pub(super) fn hold(orders: &Orders, meta: &Meta) -> Result<Option<String>, Failu
     let (resized, ended) = (on_signals(&[SIGWINCH]), on_signals(&[SIGTERM, SIGHUP]));
     let (resized, ended) = (resized.doing("watch for signals")?, ended.doing("watch for signals")?);
     let keeper = rustix::process::getppid();
-    let mut bridge =
-        Bridge { orders, meta, session: Session::find(orders), failures: 0, keeper, resized, ended };
+    let mut bridge = Bridge {
+        orders,
+        meta,
+        session: Session::find(orders),
+        failures: 0,
+        is_last_try: false,
+        keeper,
+        resized,
+        ended,
+    };
     let outcome = bridge.stay_connected();
     if !bridge.is_detaching() {
         drop(fs::remove_file(orders.dir.join(SESSION_FILE)));
@@ -120,6 +132,7 @@ impl Bridge<'_> {
         loop {
             match self.connect()? {
                 End::Exited(Some(0)) | End::Signalled => return Ok(None),
+                _ if self.is_last_try => return Ok(None),
                 End::Exited(Some(code)) => return Err(Failure::Status(code as u8)),
                 End::Exited(None) => return Err(Failure::Said(format!("it was ended on {host}"))),
                 End::Missing(platform) if std::mem::take(&mut may_install) && self.session.file.is_none() => {
@@ -134,7 +147,7 @@ impl Bridge<'_> {
                     }
                     let pause = Duration::from_secs(PAUSES[self.failures.min(PAUSES.len() - 1)]);
                     self.failures += 1;
-                    if self.is_told_to_end(None, Some(pause)) {
+                    if self.is_told_to_end(None, Some(pause)) && self.is_detaching() {
                         return Ok(None);
                     }
                 }
@@ -184,10 +197,15 @@ impl Bridge<'_> {
             ..OpenBlock::default()
         };
         drop(writeln!(ours, "{}", serde_json::json!(Wish { block, resumes: self.session.file.is_some() })));
-        if self.is_told_to_end(Some(&ours), None) {
+        self.is_last_try = self.is_told_to_end(Some(&ours), None);
+        if self.is_last_try && self.is_detaching() {
             return Ok(End::Signalled);
         }
-        let end = match greeting(&ours) {
+        ours.set_read_timeout(self.is_last_try.then_some(LAST_TRY)).doing("run ssh")?;
+        let greeting = greeting(&ours);
+        ours.set_read_timeout(None).doing("run ssh")?;
+        let was_let_in = greeting.is_some();
+        let end = match greeting {
             Some(Greeting::Ready { block, token }) => {
                 self.attach(ours, block, &token).doing("use the terminal")?
             }
@@ -207,7 +225,7 @@ impl Bridge<'_> {
             let said = String::from_utf8_lossy(&said);
             let why =
                 said.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("ssh has ended").to_owned();
-            if REFUSALS.iter().any(|words| said.contains(words)) {
+            if !was_let_in && REFUSALS.iter().any(|words| said.contains(words)) {
                 End::Refused(why)
             } else {
                 End::Dropped(why)
@@ -243,7 +261,9 @@ impl Bridge<'_> {
             socket.get_ref().set_nonblocking(false)?;
             socket.get_ref().set_read_timeout(Some(Duration::from_secs(2)))?;
             drop(socket.flush());
-            while socket.read().is_ok() {}
+            // A second signal must not cut this short, or ssh is ended before it has passed that on.
+            let is_signal = |error| matches!(error, tungstenite::Error::Io(error) if error.kind() == io::ErrorKind::Interrupted);
+            while socket.read().err().is_none_or(is_signal) {}
         }
         end
     }

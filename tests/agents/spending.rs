@@ -131,7 +131,7 @@ fn attach_is_a_chat_that_streams_answers_requests_and_interrupts() {
 #[test]
 fn doctor_finds_the_pinned_version_of_each_agent() {
     let pinned = include_str!("package.json");
-    let found = rigged().json(&["doctor"]);
+    let found = rigged().json(&["doctor"])["providers"].take();
     assert_eq!(found.as_array().unwrap().len(), 7);
     for finding in found.as_array().unwrap() {
         assert!(

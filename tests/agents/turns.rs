@@ -24,7 +24,7 @@ fn a_persons_words_reach_the_model_as_they_are_and_a_terminals_marked_with_its_n
     troupe.shell("lead");
     troupe.enter("lead", "troupe ask coder 'say from-the-terminal' --request-id t1");
     troupe.shows("lead", "\nfrom-the-terminal\n");
-    let marked = "[troupe message from=lead trust=host-verified tier=coord id=t1]\nsay from-the-terminal\n[/troupe message]";
+    let marked = "[troupe message from=lead trust=host-verified tier=coord id=t1 wants=answer]\nsay from-the-terminal\n[/troupe message]";
     assert_eq!(heard_by_model("from-the-terminal"), [marked]);
 }
 

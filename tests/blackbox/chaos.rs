@@ -11,10 +11,10 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 use troupe_rig::{Troupe, eventually, is_alive, signal};
 
-use crate::stand_in::{received, with_bots};
+use crate::stand_in::{received, tui_provider, with_bots};
 
 const BOTS: [&str; 6] = ["b0", "b1", "b2", "b3", "b4", "b5"];
-const TERMINALS: usize = 42;
+const TERMINALS: usize = 39;
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
@@ -30,14 +30,20 @@ fn insist(troupe: &Troupe, method: &str, params: Value) -> Value {
     })
 }
 
-/// Processes, the keeper's and the server's descriptors, and actors.
-fn holdings(troupe: &Troupe) -> [usize; 4] {
+/// Processes, the keeper's and the server's descriptors, actors, and the keeper's and the server's own KiB.
+fn holdings(troupe: &Troupe) -> [usize; 6] {
+    let memory = |pid| {
+        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+        status.split_whitespace().skip_while(|word| *word != "RssAnon:").nth(1).unwrap().parse().unwrap()
+    };
     let descriptors = |pid| std::fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count();
     [
         troupe.family_of(troupe.keeper_pid()).len(),
         descriptors(troupe.keeper_pid()),
         descriptors(troupe.server_pid()),
         troupe.actors().len(),
+        memory(troupe.keeper_pid()),
+        memory(troupe.server_pid()),
     ]
 }
 
@@ -52,11 +58,17 @@ impl Drop for Stop<'_> {
 #[test]
 fn no_process_and_no_acknowledged_message_is_lost_and_everything_is_given_back() {
     let (faults, seed) = (setting("CHAOS_FAULTS", 40), setting("CHAOS_SEED", 1));
-    let troupe = with_bots("", &[]);
+    let troupe = with_bots(
+        &format!("[providers.per-turn]\ncontroller = 'subprocess'\ncommand = 'cat'\n{}", tui_provider()),
+        &[],
+    );
     let base = holdings(&troupe);
     BOTS.iter().for_each(|bot| drop(troupe.ok(&["agent", "stand-in", "--name", bot])));
     troupe.ok(&["run", "--name", "victim", "--", "cat"]);
     troupe.ok(&["register", "outside"]);
+    troupe.ok(&["view", "http://localhost:1"]);
+    troupe.ok(&["agent", "per-turn", "--name", "per-turn"]);
+    troupe.ok(&["agent", "fake", "--tui", "--name", "tui", "--cwd", &troupe.env["HOME"]]);
     let programs: [&[&str]; 3] = [&[], &["cat"], &["while :; do seq 300; sleep 0.5; done"]];
     let terminals: Vec<_> =
         (0..TERMINALS).map(|n| troupe.ok(&[&["run", "--"], programs[n % 3]].concat())).collect();
@@ -65,7 +77,7 @@ fn no_process_and_no_acknowledged_message_is_lost_and_everything_is_given_back()
         || Vec::from_iter(terminals.iter().map(String::as_str).chain(BOTS).map(|block| troupe.pid_of(block)));
     let (before, is_over, mut counts) = (pids(), AtomicBool::new(false), BTreeMap::<_, u32>::new());
 
-    let (sent, calls) = std::thread::scope(|scope| {
+    let (sent, calls, asked) = std::thread::scope(|scope| {
         let going = || {
             (0..).take_while(|_| (std::thread::sleep(Duration::from_millis(20)), !is_over.load(Relaxed)).1)
         };
@@ -73,6 +85,16 @@ fn no_process_and_no_acknowledged_message_is_lost_and_everything_is_given_back()
         let sending = scope.spawn(move || {
             let send = |n: usize| json!({"address": format!("agent:{}", BOTS[n % 6]), "message": format!("m{n}"), "request_id": format!("m{n}")});
             going().inspect(|n| drop(insist(troupe, "agent.send", send(*n)))).count()
+        });
+        // These take a message at a time, so each is waited for.
+        let taking_turns = scope.spawn(move || {
+            let ask = |n: usize| {
+                let (id, agent) = (format!("t{n}"), ["agent:per-turn", "agent:tui"][n % 2]);
+                insist(troupe, "agent.send", json!({"address": agent, "message": id, "request_id": id}));
+                let receipt = insist(troupe, "message.get", json!({"request_id": id, "wait": "answered"}));
+                assert!(receipt["answer"].as_str().is_some_and(|answer| answer.contains(&id)), "{receipt}");
+            };
+            going().inspect(|n| ask(*n)).count()
         });
         let asking = scope.spawn(move || {
             let ask = |n: usize| {
@@ -135,7 +157,7 @@ fn no_process_and_no_acknowledged_message_is_lost_and_everything_is_given_back()
             std::thread::sleep(Duration::from_millis(pick as u64 % 100));
         }
         is_over.store(true, Relaxed);
-        (sending.join().unwrap(), asking.join().unwrap())
+        (sending.join().unwrap(), asking.join().unwrap(), taking_turns.join().unwrap())
     });
 
     (0..sent)
@@ -146,11 +168,16 @@ fn no_process_and_no_acknowledged_message_is_lost_and_everything_is_given_back()
     });
     assert!(pids() == before && before.iter().all(|pid| is_alive(*pid)));
     troupe.ok(&["close", "--all"]);
-    eventually(|| {
+    let end = eventually(|| {
         let now = holdings(&troupe);
         // A connection of this test's own may be open, and the store keeps a file or two more once it has grown.
-        let is_back = now.iter().zip(base).zip([0, 1, 3, 0]).all(|((now, base), slack)| *now <= base + slack);
-        if is_back { Ok(()) } else { Err(format!("{base:?} became {now:?}")) }
+        // It also keeps its cache, and the allocator some of what was freed.
+        let is_back = now
+            .iter()
+            .zip(base)
+            .zip([0, 1, 3, 0, 2 << 10, 64 << 10])
+            .all(|((now, base), slack)| *now <= base + slack);
+        if is_back { Ok(now) } else { Err(format!("{base:?} became {now:?}")) }
     });
-    println!("seed {seed}: {counts:?}, {sent} messages, {calls} calls");
+    println!("seed {seed}: {counts:?}, {} messages, {calls} calls; {base:?} became {end:?}", sent + asked);
 }

@@ -1,7 +1,5 @@
 //! Outside programs, which collect their messages; and `troupe mcp`, as any client would drive it.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use serde_json::{Value, json};
@@ -154,27 +152,9 @@ fn the_mcp_server_lists_its_tools_and_runs_them_as_its_token() {
     let troupe = with_bot();
     troupe.ok(&["agent", "stand-in", "--name", "worker", "--auto-continue"]);
     let token = troupe.ok(&["register", "outside"]);
-    let mut server = troupe.command(&["mcp"]);
-    server.env("TROUPE_URL", format!("http://{}", troupe.address())).env("TROUPE_TOKEN", token);
-    let mut server = server.stdin(Stdio::piped()).spawn().unwrap();
-    let (mut stdin, mut lines) =
-        (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
-    let mut request = |method: &str, params: Value| {
-        writeln!(stdin, "{}", json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
-            .unwrap();
-        serde_json::from_str::<Value>(&lines.next().unwrap().unwrap()).unwrap()["result"].clone()
-    };
-    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
-    assert_has(request("initialize", hello)["instructions"].as_str().unwrap(), "[troupe message");
-    assert_eq!(request("tools/list", json!({}))["tools"].as_array().unwrap().len(), 12);
-    let mut call = |name: &str, arguments: Value| {
-        let result = request("tools/call", json!({"name": name, "arguments": arguments}));
-        format!(
-            "{}{}",
-            if result["isError"] == true { "error: " } else { "" },
-            result["content"][0]["text"].as_str().unwrap()
-        )
-    };
+    let mut mcp = troupe.mcp(&token, None);
+    assert_has(&mcp.instructions, "[troupe message");
+    let mut call = |name: &str, arguments: Value| mcp.call(name, arguments);
     assert_has(&call("ask", json!({"to": "bot", "message": "hi"})), "[quoted: troupe message from=outside");
     assert_has(&call("send", json!({"to": "bott", "message": "hi"})), "error: no block has the name");
     assert_has(
@@ -192,8 +172,7 @@ fn the_mcp_server_lists_its_tools_and_runs_them_as_its_token() {
         "is asked",
     );
     troupe.answer("allow");
-    drop(stdin);
-    assert!(server.wait().unwrap().success());
+    mcp.close();
 }
 
 #[test]

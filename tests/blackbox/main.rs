@@ -25,6 +25,7 @@ mod operations;
 mod per_turn;
 mod reading;
 mod resync;
+mod rights;
 mod run;
 mod server;
 mod stand_in;

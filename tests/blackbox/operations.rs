@@ -101,3 +101,35 @@ fn with_no_descriptors_left_a_new_block_is_refused_and_the_others_go_on() {
     troupe.ok(&["close", "--all"]);
     troupe.ok(&["run", "--", "cat"]);
 }
+
+#[test]
+fn doctor_names_a_bad_config_and_a_stuck_server_which_a_restart_replaces() {
+    let troupe = Troupe::default();
+    troupe.ok(&["run", "--name", "kept", "--", "cat"]);
+    let (pid, doctor) = (troupe.pid_of("kept"), || troupe.command(&["doctor"]).output().unwrap());
+    assert_has(&String::from_utf8_lossy(&doctor().stdout), "running at http://");
+    troupe_rig::signal(troupe.server_pid(), rustix::process::Signal::STOP);
+    let config = std::fs::read(troupe.home().join("config.toml")).unwrap();
+    troupe.configure("[terminal]\nshel = 'zsh'");
+    let found = doctor();
+    assert_eq!(found.status.code(), Some(1));
+    for problem in ["did you mean `shell`?", "PROBLEM: it does not answer"] {
+        assert_has(&String::from_utf8_lossy(&found.stdout), problem);
+    }
+    std::fs::write(troupe.home().join("config.toml"), config).unwrap();
+    troupe.ok(&["server", "restart"]);
+    assert_eq!(troupe.pid_of("kept"), pid);
+}
+
+#[test]
+fn a_program_in_the_config_may_begin_with_a_tilde() {
+    let troupe = Troupe::with_config(
+        "[terminal]\nshell = '~/sh'\n[providers.own]\ncontroller = 'subprocess'\ncommand = '~/sh'",
+    );
+    std::os::unix::fs::symlink("/bin/sh", format!("{}/sh", troupe.env["HOME"])).unwrap();
+    troupe.ok(&["agent", "own", "--name", "a"]);
+    assert_has(&troupe.ok(&["ask", "a", "echo $0"]), "user/sh");
+    troupe.ok(&["run", "--name", "t"]);
+    troupe.enter("t", "echo $0");
+    troupe.shows("t", "user/sh");
+}

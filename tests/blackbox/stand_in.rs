@@ -26,6 +26,29 @@ pub fn with_bots(config: &str, names: &[&str]) -> Troupe {
     troupe
 }
 
+/// The config of `fake`, an agent with an interface of its own. See `stand_in_tui.js`.
+pub fn tui_provider() -> String {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/blackbox/stand_in_tui.js");
+    // With no pause, the first Enter comes too soon for it.
+    format!(
+        r#"[providers.fake]
+        controller = 'subprocess'
+        command = '{}'
+        [providers.fake.tui]
+        args = ['{script}']
+        enter_after_ms = 0
+        prompt = '^>(?<draft>(?s:.*))\n== '
+        asked = '^you: '
+        answer = '^\* (?<what>.*)'
+        rules = [
+          {{ state = 'blocked', screen = '^Proceed\?', allow = 'y', deny = 'n' }},
+          {{ state = 'working', screen = '^== thinking' }},
+          {{ state = 'limited', screen = '^! (?<what>.*)' }},
+        ]"#,
+        node()
+    )
+}
+
 /// The text of each message that the agent has read, in order.
 pub fn received(troupe: &Troupe) -> Vec<String> {
     let log = std::fs::read_to_string(troupe.work().join("received.jsonl")).unwrap_or_default();

@@ -4,28 +4,10 @@
 use serde_json::json;
 use troupe_rig::{Troupe, assert_has, eventually, printed};
 
-use crate::stand_in::{node, received};
+use crate::stand_in::{received, tui_provider};
 
 fn with_tui(faults: &[&str]) -> Troupe {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/blackbox/stand_in_tui.js");
-    // With no pause, the first Enter comes too soon for it.
-    let troupe = Troupe::with_config(&format!(
-        r#"[providers.fake]
-        controller = 'subprocess'
-        command = '{}'
-        [providers.fake.tui]
-        args = ['{script}']
-        enter_after_ms = 0
-        prompt = '^>(?<draft>(?s:.*))\n== '
-        asked = '^you: '
-        answer = '^\* (?<what>.*)'
-        rules = [
-          {{ state = 'blocked', screen = '^Proceed\?', allow = 'y', deny = 'n' }},
-          {{ state = 'working', screen = '^== thinking' }},
-          {{ state = 'limited', screen = '^! (?<what>.*)' }},
-        ]"#,
-        node()
-    ));
+    let troupe = Troupe::with_config(&tui_provider());
     troupe.ok(&[&["agent", "fake", "--tui", "--name", "bot", "--"], faults].concat());
     troupe
 }

@@ -50,7 +50,7 @@ test("an option button in the conversation answers the agent's question", async 
   const bot = await startBot(rig);
   const page = await rig.signIn();
   const { key } = await bot.call("attention.open", { text: "Which branch?", options: ["main", "release"] });
-  await page.getByRole("log").getByRole("button", { name: "release" }).click();
+  await page.locator(".pinned-calls").getByRole("button", { name: "release" }).click();
   const { outcome } = await bot.call("attention.get", { key, wait: true });
   assert.deepEqual(outcome, { end: "answered", answer: "release" });
   await page.getByRole("article").waitFor({ state: "detached" });
@@ -62,7 +62,7 @@ test("a permission is refused with its button, and the transcript says so", asyn
   await beginTurn(rig, page);
   const request = { subtype: "can_use_tool", tool_name: "Bash", input: { command: "make clean" } };
   await bot.emit({ type: "control_request", request_id: "r", request });
-  const card = page.getByRole("log").getByRole("article", { name: "Permission" });
+  const card = page.locator(".pinned-calls").getByRole("article", { name: "Permission" });
   await card.getByText("make clean").waitFor();
   await card.getByRole("button", { name: "Deny" }).click();
   await page.getByText("Permission: deny").waitFor();

@@ -92,7 +92,7 @@ test("the keyboard alone answers each call, and then goes back to the terminal",
     return !(await rig.call("attention.get", { key: keys[1] })).active;
   });
   // The one that was passed over does not take the keys by itself.
-  await page.locator(".inbox:focus").waitFor();
+  await page.locator(".inbox:focus").waitFor({ state: "attached" });
   await page.keyboard.press("ArrowUp");
   await page.locator(".call:focus", { hasText: "First?" }).waitFor();
   await page.keyboard.press("Enter");

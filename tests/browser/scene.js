@@ -103,7 +103,7 @@ export async function tour(page, look) {
     await look(name);
   };
   await command(page, "bot");
-  await at("conversation", page.getByRole("log").getByText("git push -u"));
+  await at("conversation", page.locator(".pinned-calls").getByText("git push -u"));
   await page.getByRole("button", { name: "Diff" }).click();
   await at("changes", page.locator(".changes .added"));
   await page.getByRole("button", { name: "Diff" }).click();

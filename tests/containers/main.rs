@@ -5,6 +5,7 @@
 
 mod agents;
 mod failures;
+mod readme;
 mod safety;
 mod terminals;
 

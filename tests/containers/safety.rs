@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 
 use serde_json::{Value, json};
-use troupe_rig::{Troupe, assert_has};
+use troupe_rig::{Holder, Troupe, assert_has};
 
 use crate::{BUSYBOX, HOST_NETWORK, container_of, inside, inspect, output, rigged};
 
@@ -101,6 +101,13 @@ fn its_token_cannot_open_read_or_type_into_anything_on_the_host() {
     assert_has(&drawer.refused(400), "share one container");
     assert_eq!(troupe.blocks().len(), 3);
     assert_has(&inside(&troupe, "box", "troupe agents; troupe drawer"), "host");
+}
+
+#[test]
+fn its_token_is_held_to_the_table_of_rights() {
+    let troupe = rigged("[messages]\nper_second = 0");
+    troupe.ok(&["agent", "sh", "--name", "box", BUSYBOX, "--permissions", "deny"]);
+    troupe.assert_rights(Holder::Container, &inside(&troupe, "box", "echo $TROUPE_TOKEN"));
 }
 
 #[test]

@@ -214,3 +214,59 @@ fn a_node_connects_over_tls_with_a_certificate_of_its_own() {
     let [(a, _), _b] = ["a", "b"].map(|name| node(&nats, name, "box", &tls));
     a.hears_of("box@b");
 }
+
+#[test]
+fn two_nodes_may_choose_one_id_and_together_fill_a_queue_and_a_scripts_name_stays_its_own_word() {
+    let nats = Nats::start(1, &["--user", "me", "--pass", "p@ss"]);
+    let [a, b, c] = ["a", "b", "c"].map(|name| {
+        let troupe = Troupe::with_config(&nats.config(name).replace("//", "//me:p%40ss@"));
+        let token = troupe.ok(&["register", &format!("box-{name}")]);
+        (troupe, token)
+    });
+    for (troupe, _) in [&a, &c] {
+        troupe.hears_of("box-b@b");
+        troupe.ok(&["send", "box-b", "job", "--request-id", "job", "--from", "cron"]);
+        for _ in 0..510 {
+            troupe.post("/api/v1/actors/agent:box-b/messages", json!({"message": "more"})).expect(202);
+        }
+    }
+    eventually(|| {
+        let held = b.0.json(&["messages"]).as_array().unwrap().len();
+        (held == 1_022).then_some(()).ok_or(format!("{held} are there"))
+    });
+    let (mut all, mut after) = (Vec::new(), json!(0));
+    while all.len() < 1_022 {
+        all.extend(collect(&b, &after).unwrap());
+        after = all.last().unwrap()["seq"].clone();
+    }
+    collect(&b, &after);
+    let jobs = all.iter().filter(|message| message["message"] == "job");
+    assert_eq!(Vec::from_iter(jobs.map(|job| &job["trust"])), ["self-declared"; 2]);
+    [&a, &c]
+        .iter()
+        .for_each(|(troupe, _)| assert_eq!(troupe.receipt("job", "accepted")["state"], "accepted"));
+}
+
+#[test]
+fn what_has_expired_is_not_delivered_later_and_a_node_that_is_down_can_be_forgotten() {
+    let mut nats = Nats::start(1, &[]);
+    let ((a, _), b) =
+        (node(&nats, "a", "own", "[messages]\nhold_hours = 0.001"), node(&nats, "b", "box", ""));
+    a.hears_of("box@b");
+    assert_has(&a.fails(1, &["fleet", "--forget", "b"]), "heard from");
+    b.0.ok(&["server", "stop"]);
+    let late = Vec::from_iter((0..5).map(|_| a.ok(&["send", "box", "late"])));
+    let has_expired = |id: &String| a.receipt(id, "held")["state"] == "expired";
+    eventually(|| late.iter().all(has_expired).then_some(()).ok_or("some are held".to_owned()));
+    eventually(|| {
+        let refused = b.0.json(&["audit", "--failed"]);
+        (refused.as_array().unwrap().len() == 5).then_some(()).ok_or(refused.to_string())
+    });
+    assert_eq!(collect(&b, &json!(0)), Some(vec![]));
+    assert!((1..=3).contains(&a.get("/api/v1/attention").as_array().unwrap().len()));
+    nats.kill(0);
+    a.kill_server();
+    a.ok(&["fleet", "--forget", "b"]);
+    a.kill_server();
+    assert!(!a.ok(&["ls"]).contains("box@b"));
+}

@@ -1,11 +1,15 @@
-//! The real binary with real shells, full-screen programs, tmux, sshd and NATS.
+//! The real binary with real shells, full-screen programs, tmux, sshd, NATS, libfaketime and schemathesis.
 //!
 //! `tests/run-outside programs` installs them and runs this.
 #![allow(clippy::unwrap_used)]
 
 mod attach;
+mod clock;
 mod fleet;
-mod full_disk;
+mod openapi;
+mod scarcity;
 mod shells;
 mod ssh;
+#[path = "../blackbox/stand_in.rs"]
+mod stand_in;
 mod window;

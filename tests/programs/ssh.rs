@@ -155,3 +155,18 @@ fn a_bad_destination_runs_nothing_and_an_agents_first_use_of_a_host_is_put_to_th
     open().expect(201);
     drop(far);
 }
+
+#[test]
+fn a_terminal_that_is_closed_before_it_has_its_link_again_ends_there_too() {
+    let (near, far) = near_and_far("", "");
+    let far = far.with_troupe();
+    near.ok(&["run", "--name", "it", "--host", "far"]);
+    near.enter("it", "echo $((6 * 7))");
+    near.shows("it", "42");
+    near.ok(&["server", "stop"]);
+    assert_eq!(far.troupe.blocks().len(), 1);
+    near.ok(&["close", "it"]);
+    troupe_rig::eventually(|| {
+        far.troupe.blocks().is_empty().then_some(()).ok_or("it is still there".to_owned())
+    });
+}

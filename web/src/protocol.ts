@@ -398,6 +398,11 @@ export type FleetNode = { name: Name, key: string, is_up: boolean,
 agents: Array<Addressee>, };
 
 /**
+ * Drops a node that is down, with its agents and the key that it showed.
+ */
+export type ForgetNode = { node: Name, };
+
+/**
  * Its sender stops waiting, and is sent the answer as a message. If it has ended, nothing is sent.
  */
 export type ForwardAnswer = { request_id: RequestId, };
@@ -817,7 +822,7 @@ export type Sender = { "kind": "operator" } | { "kind": "block", blockid: BlockI
 /**
  * That node's key signed it.
  */
-is_proved: boolean, };
+is_proved: boolean, in_container?: boolean, };
 
 export type ServerStatus = { version: string, url: string, pid: number, keeper_pid: number, started_ms: number, 
 /**
@@ -1050,6 +1055,7 @@ export type Methods = {
   "supervisor.decide": { params: Supervise, result: Receipt | null },
   "audit.list": { params: ListAudit, result: Array<AuditRow> },
   "fleet.get": { params: GetFleet, result: Fleet | null },
+  "fleet.forget": { params: ForgetNode, result: Done },
   "widget.list": { params: ListWidgets, result: Array<Widget> },
   "widget.save": { params: SaveWidget, result: Done },
   "widget.remove": { params: RemoveWidget, result: Done },

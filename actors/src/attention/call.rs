@@ -10,14 +10,14 @@ use actix::prelude::*;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::timeout;
-use troupe_protocol::{Address, BlockId, Call, CallKey, Error, ErrorCode, Event, Outcome, Widget};
+use troupe_protocol::{Address, BlockId, Call, CallKey, Error, ErrorCode, Event, Outcome, Widget, limits};
 
 use super::{WIDGETS, alert, widget_key};
 use crate::kernel::{Escalation, Kept, MailError, Mailbox, Supervised};
 use crate::now_ms;
 use crate::registry::Waiting;
 use crate::runtime::Services;
-use crate::store::{Batch, Table};
+use crate::store::{Batch, Ring, Store, StoreError, Table};
 
 pub(super) const OPEN: Table<Stored> = Table::new("call");
 
@@ -67,6 +67,20 @@ pub(super) enum Phase {
     Ended(Outcome),
 }
 
+/// What all calls share.
+pub(super) struct Common {
+    alerts: Arc<Semaphore>,
+    ended: Ring,
+}
+
+impl Common {
+    pub fn load(store: &Store) -> Result<Self, StoreError> {
+        let (places, count) = (Table::new("call-ended-order"), Table::new("call-ended-count"));
+        let ended = Ring::load(store, places, count, limits::ENDED_CALLS)?;
+        Ok(Self { alerts: Semaphore::new(alert::AT_ONCE).into(), ended })
+    }
+}
+
 #[derive(Clone)]
 pub struct CallHandle {
     stored: Arc<Stored>,
@@ -81,7 +95,7 @@ impl CallHandle {
         services: &Arc<Services>,
         stored: Stored,
         phase: Phase,
-        alerts: Arc<Semaphore>,
+        common: Arc<Common>,
         escalate: Escalation,
     ) -> Self {
         let (actor, inbox) = Mailbox::new(services.attention.node(), Address::of_call(stored.call.key));
@@ -93,7 +107,7 @@ impl CallHandle {
             stored: stored.clone(),
             phase: sender,
             waiters: waiters.clone(),
-            alerts,
+            common,
         };
         inbox.start(&services.threads.control, state, escalate);
         Self { stored, phase, waiters, actor: Some(actor) }
@@ -209,7 +223,7 @@ struct State {
     phase: watch::Sender<Phase>,
     /// How many wait for the outcome.
     waiters: watch::Sender<usize>,
-    alerts: Arc<Semaphore>,
+    common: Arc<Common>,
 }
 
 struct CallActor {
@@ -253,14 +267,14 @@ impl CallActor {
     }
 
     fn alert_if_unseen(&self, ctx: &mut Context<Self>) {
-        let State { services, stored, alerts, .. } = &*self.state;
+        let State { services, stored, common, .. } = &*self.state;
         let key = stored.call.key;
         if !services.settings.alerts.is_set()
             || services.store.get(ALERTED, key).is_ok_and(|was| was.is_some())
         {
             return;
         }
-        let (windows, alerts) = (services.windows.clone(), alerts.clone());
+        let (windows, alerts) = (services.windows.clone(), common.alerts.clone());
         let unseen = async move {
             windows.until(false).await;
             while timeout(UNSEEN, windows.until(true)).await.is_ok() {
@@ -281,7 +295,7 @@ impl CallActor {
 
     /// Does what the phase leaves undone. No mail is handled meanwhile.
     fn advance(&mut self, ctx: &mut Context<Self>) {
-        let State { services, stored, phase, .. } = &*self.state;
+        let State { services, stored, phase, common, .. } = &*self.state;
         let (key, now) = (stored.call.key, phase.borrow().clone());
         let (batch, next) = match now {
             Phase::Open => return self.stand_open(ctx),
@@ -293,6 +307,9 @@ impl CallActor {
                     key,
                     &ended(&stored.call, &outcome),
                 );
+                let batch = common
+                    .ended
+                    .add(&services.store, batch, key, |batch, oldest| batch.remove(ENDED, oldest));
                 let allowed = stored.widget.iter().filter(|_| outcome.allows());
                 let batch =
                     allowed.fold(batch, |batch, widget| batch.put(WIDGETS, widget_key(&widget.name), widget));

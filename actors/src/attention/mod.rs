@@ -7,14 +7,13 @@ mod windows;
 use std::sync::Arc;
 
 use actix::prelude::*;
-use tokio::sync::Semaphore;
 use troupe_protocol::{BlockId, Call, CallKey, Error, ErrorCode, Name, Outcome, Widget, limits};
 
 use crate::kernel::{Escalation, Kept, Supervised};
 use crate::runtime::Services;
 use crate::store::{StoreError, Table};
 pub use call::{CallHandle, Lifetime};
-use call::{ENDED, OPEN, Phase, Stored};
+use call::{Common, ENDED, OPEN, Phase, Stored};
 pub(crate) use windows::{Seat, Windows};
 
 pub(crate) const WIDGETS: Table<Widget> = Table::new("widget");
@@ -26,7 +25,7 @@ pub(crate) fn widget_key(name: &Name) -> String {
 pub struct State {
     services: Arc<Services>,
     escalate: Escalation,
-    alerts: Arc<Semaphore>,
+    common: Arc<Common>,
     /// Oldest first.
     calls: Vec<CallHandle>,
 }
@@ -39,7 +38,7 @@ impl State {
         let mut state = Self {
             services: services.clone(),
             escalate,
-            alerts: Arc::new(Semaphore::new(alert::AT_ONCE)),
+            common: Common::load(&services.store)?.into(),
             calls: Vec::new(),
         };
         for stored in stored {
@@ -54,7 +53,7 @@ impl State {
 
     fn add(&mut self, stored: Stored, phase: Phase) -> CallHandle {
         let call =
-            CallHandle::start(&self.services, stored, phase, self.alerts.clone(), self.escalate.clone());
+            CallHandle::start(&self.services, stored, phase, self.common.clone(), self.escalate.clone());
         self.calls.push(call.clone());
         call
     }
@@ -166,6 +165,21 @@ impl Handler<List> for Attention {
         let open = self.state.calls.iter().filter(|call| call.is_open()).map(CallHandle::describe);
         open.map(|call| Call { window_ids: self.state.services.windows.showing(call.block_id), ..call })
             .collect()
+    }
+}
+
+/// At most this many open calls: those that someone waits on, and then notices.
+#[derive(Clone, Message)]
+#[rtype(result = "Vec<Call>")]
+pub struct Foremost(pub usize);
+
+impl Handler<Foremost> for Attention {
+    type Result = Vec<Call>;
+
+    fn handle(&mut self, Foremost(most): Foremost, _: &mut Context<Self>) -> Vec<Call> {
+        let mut open = Vec::from_iter(self.state.calls.iter().filter(|call| call.is_open()));
+        open.sort_by_key(|call| call.lifetime() == Lifetime::Notice);
+        open.into_iter().take(most).map(CallHandle::describe).collect()
     }
 }
 

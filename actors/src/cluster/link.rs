@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use async_nats::jetstream::{self, consumer, kv, stream};
-use async_nats::{Client, ConnectOptions};
+use async_nats::{Client, ConnectOptions, ServerAddr};
+use percent_encoding::percent_decode_str;
 
 use super::peers::EXPIRY;
 use crate::ClusterRules;
@@ -53,7 +54,14 @@ impl Link {
         if let Some((cert, key)) = rules.tls_cert.clone().zip(rules.tls_key.clone()) {
             options = options.add_client_certificate(cert, key).require_tls(true);
         }
-        let client = options.connect(rules.nats.split(',').map(str::trim).collect::<Vec<_>>()).await?;
+        let servers =
+            rules.nats.split(',').map(|url| url.trim().parse()).collect::<Result<Vec<ServerAddr>, _>>()?;
+        if let Some((user, password)) = servers.iter().find_map(|url| url.username().zip(url.password())) {
+            let [user, password] =
+                [user, password].map(|part| percent_decode_str(part).decode_utf8_lossy().into_owned());
+            options = options.user_and_password(user, password);
+        }
+        let client = options.connect(servers).await?;
         let mut mail = jetstream::new(client.clone());
         mail.set_timeout(PATIENCE);
         let num_replicas =

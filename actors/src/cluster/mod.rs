@@ -74,7 +74,11 @@ impl Node {
             .and_then(|bytes| wire::open::<Presence>(bytes))
             .is_some_and(|(_, is_by)| !is_by(&self.key.public_key()))
         {
-            return Err(format!("another server is the node {}; choose another name", self.rules.node).into());
+            return Err(format!(
+                "another server is the node {}; choose another name, or if that one has just gone, wait 30 s",
+                self.rules.node
+            )
+            .into());
         }
         (*self.client.borrow_mut(), *self.trouble.borrow_mut()) = (Some(link.client.clone()), None);
         tokio::try_join!(
@@ -229,6 +233,29 @@ impl Handler<Survey> for Cluster {
             others: node.peers.borrow().values().map(describe).collect(),
             calls: node.calls(),
         })
+    }
+}
+
+#[derive(Message)]
+#[rtype(result = "Result<(), Error>")]
+pub(crate) struct Forget(pub Name);
+
+impl Handler<Forget> for Cluster {
+    type Result = Result<(), Error>;
+
+    fn handle(&mut self, Forget(name): Forget, _: &mut Context<Self>) -> Self::Result {
+        self.0.forget_calls_of_the_lost();
+        let (mut peers, id) = (self.0.peers.borrow_mut(), name.as_str().to_lowercase());
+        if peers.get(&id).ok_or_else(|| peers::unheard_of(name.as_str()))?.is_up() {
+            return Err(Error::new(
+                ErrorCode::Conflict,
+                format!("{name} has been heard from in the last 30 s"),
+            ));
+        }
+        peers.remove(&id);
+        self.0.trouble.take();
+        self.0.services.store.commit_unwatched(Batch::default().remove(PEERS, id));
+        Ok(())
     }
 }
 

@@ -40,6 +40,10 @@ impl Peer {
 
 pub(super) type Peers = BTreeMap<String, Peer>;
 
+pub(super) fn unheard_of(node: &str) -> Error {
+    Error::not_found(format!("no node called {node:?} has been heard of; `troupe fleet` lists them"))
+}
+
 /// Without a node, those that are up come first. Among an agent's names, the living come first.
 pub(super) fn find(peers: &Peers, target: &str, node: Option<&str>) -> Result<Addressee, Error> {
     let fits = |agent: &Addressee| {
@@ -56,9 +60,7 @@ pub(super) fn find(peers: &Peers, target: &str, node: Option<&str>) -> Result<Ad
     found.retain(|(strength, _)| Some(*strength) == best);
     match (found.as_slice(), node) {
         ([(_, only)], _) => Ok(only.clone()),
-        ([], Some(node)) if !peers.values().any(|peer| peer.name.is(node)) => Err(Error::not_found(format!(
-            "no node called {node:?} has been heard of; `troupe fleet` lists them"
-        ))),
+        ([], Some(node)) if !peers.values().any(|peer| peer.name.is(node)) => Err(unheard_of(node)),
         ([], _) => Err(Error::not_found(format!(
             "no agent there has the name or id {target:?}; `troupe agents` lists them"
         ))),

@@ -12,6 +12,7 @@ use troupe_protocol::{BlockId, Error, ErrorCode, Name, RequestId, Sender};
 use super::Node;
 use super::link::{Fault, Link, PATIENCE, subject};
 use super::wire::Item;
+use crate::access::digest;
 use crate::messaging::{Fetch, Holding, Letter, List, Look, Progress, Refused, Report, Submit, Terms};
 use crate::{now_ms, registry};
 
@@ -109,7 +110,7 @@ impl Node {
             let letters =
                 messaging.insist(Fetch { block: target, taken: 0, after, most: PACKET_ITEMS + 1 }).await?;
             for letter in letters.into_iter().filter(|letter| letter.ticket.take()) {
-                let item = item_of(&letter, target);
+                let item = item_of(&letter, target, self.services.settings.messages.hold);
                 if size_of_item(&item) > most {
                     reports.push(Report(letter.id().clone(), Progress::Undeliverable(too_large("message"))));
                 } else if packet.add(item) {
@@ -173,10 +174,8 @@ impl Node {
 
     async fn take<'a>(&'a self, node: &'a Name, item: Item, is_proved: bool) -> Result<Taken<'a>, Error> {
         let messaging = &self.services.messaging;
-        let (id, from, target, body, terms, sent_ms) = match item {
-            Item::Letter { id, from, target, body, terms, sent_ms } => {
-                (id, from, target, body, terms, sent_ms)
-            }
+        let (id, from, target, body, terms) = match item {
+            Item::Letter { id, from, target, body, terms } => (id, from, target, body, terms),
             Item::Receipt(id, progress) => {
                 let is_its_own = messaging
                     .insist(Look(id.clone()))
@@ -190,11 +189,18 @@ impl Node {
         };
         let block =
             self.services.registry.insist(registry::Get(target)).await?.filter(|block| block.has_agent());
-        let (blockid, name) = match from {
-            Sender::Block { blockid, name, .. } => (Some(blockid), name),
-            Sender::Declared { name } => (None, Some(name)),
-            _ => (None, None),
+        let (blockid, name, in_container) = match from {
+            Sender::Block { blockid, name, in_container } => (Some(blockid), name, in_container),
+            Sender::Declared { name } => (None, Some(name), false),
+            _ => (None, None, false),
         };
+        // The same script on two machines chooses the same ids.
+        let is_taken = messaging
+            .insist(Look(id.clone()))
+            .await?
+            .is_ok_and(|other| other.receipt.from.node() != Some(node));
+        let id_here: RequestId =
+            if is_taken { format!("{node}:{:.16}", digest(id.as_str())).parse()? } else { id.clone() };
         let terms = Terms {
             to: block.as_ref().map_or(target.to_string(), |block| block.label()),
             for_agent: true,
@@ -204,17 +210,18 @@ impl Node {
             own_turn: terms.own_turn,
             reply_to: terms.reply_to,
             depth_elsewhere: terms.depth_elsewhere,
+            expires_elsewhere: terms.expires_elsewhere,
+            id_elsewhere: is_taken.then(|| id.clone()),
             ..Terms::default()
         };
-        let from = Sender::Remote { node: node.clone(), blockid, name, is_proved };
-        let is_late =
-            u128::from(now_ms().saturating_sub(sent_ms)) > self.services.settings.messages.hold.as_millis();
+        let from = Sender::Remote { node: node.clone(), blockid, name, is_proved, in_container };
+        let is_late = terms.expires_elsewhere.is_some_and(|at_ms| at_ms <= now_ms());
         let refusal = match block {
             None => Some(Error::not_found("its target was closed")),
             Some(_) if is_late => Some(Error::not_found("it was held for too long on its way")),
             Some(_) => crate::commands::check_text(&body).err(),
         };
-        let submit = Submit { id: id.clone(), from, target: Some(target), body, terms };
+        let submit = Submit { id: id_here.clone(), from, target: Some(target), body, terms };
         let filed: Taken = match refusal {
             Some(error) => Box::pin(messaging.ask(Refused(submit, error)).map(|filed| filed?.map(drop))),
             None => Box::pin(messaging.ask(submit).map(|filed| filed?.map(drop))),
@@ -227,7 +234,7 @@ impl Node {
                 }
                 Err(error) => self.owe(node, id, Progress::Undeliverable(error.message)),
                 Ok(()) => messaging
-                    .insist(Look(id.clone()))
+                    .insist(Look(id_here))
                     .await??
                     .progress()
                     .into_iter()
@@ -259,15 +266,20 @@ fn size_of_item(item: &Item) -> usize {
     serde_json::to_vec(item).map_or(0, |json| json.len())
 }
 
-fn item_of(Letter { header, body, .. }: &Letter, target: BlockId) -> Item {
-    let (receipt, terms) =
-        (&header.receipt, Box::new(Terms { depth_elsewhere: header.depth, ..header.terms.clone() }));
+fn item_of(Letter { header, body, .. }: &Letter, target: BlockId, hold: std::time::Duration) -> Item {
+    let (receipt, terms) = (
+        &header.receipt,
+        Box::new(Terms {
+            depth_elsewhere: header.depth,
+            expires_elsewhere: Some(header.expires_ms(hold)),
+            ..header.terms.clone()
+        }),
+    );
     Item::Letter {
         id: receipt.request_id.clone(),
         from: receipt.from.clone(),
         target,
         body: body.clone(),
         terms,
-        sent_ms: receipt.sent_ms,
     }
 }

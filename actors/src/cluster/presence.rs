@@ -5,12 +5,15 @@ use std::time::{Duration, Instant};
 use futures_util::StreamExt;
 use tokio::time::{sleep, timeout};
 use troupe_protocol::text::shortened;
-use troupe_protocol::{Addressee, Call, Error, ErrorCode, Event, Name, Outcome};
+use troupe_protocol::{
+    Address, Addressee, AuditKind, AuditRow, Call, Error, ErrorCode, Event, Name, Outcome, Trust,
+};
 
 use super::link::{Fault, Link, subject};
 use super::peers::{EXPIRY, Peer};
 use super::wire::{self, Answer, Packet, Presence};
 use super::{Node, PEERS};
+use crate::messaging::audit::Audited;
 use crate::store::Batch;
 use crate::{attention, registry};
 
@@ -38,12 +41,12 @@ impl Node {
             }
             _ => call,
         };
-        let calls = self.services.attention.insist(attention::List).await?;
+        let calls = self.services.attention.insist(attention::Foremost(CALLS)).await?;
         Ok(Presence {
             key: self.key.public_key(),
             run: self.run.clone(),
             agents: agents.map(|block| Addressee { last_seen: 0, ..block.addressee() }).collect(),
-            calls: calls.into_iter().filter(|call| !call.is_secret).take(CALLS).map(abridged).collect(),
+            calls: calls.into_iter().filter(|call| !call.is_secret).map(abridged).collect(),
         })
     }
 
@@ -83,7 +86,7 @@ impl Node {
         } else if !is_by(&key)
             || (self.peers.borrow().len() >= NODES && !self.peers.borrow().contains_key(&id))
         {
-            return self.complain(format!("a node that calls itself {from} does not have that node's key; if it was installed afresh, put its key under [cluster.keys]"));
+            return self.complain(format!("a node that calls itself {from} does not have that node's key; if it was installed afresh, run `troupe fleet --forget {from}`, or correct its key under [cluster.keys]"));
         }
         let calls = calls
             .into_iter()
@@ -151,7 +154,19 @@ impl Node {
             return Err(Error::new(ErrorCode::Forbidden, "a secret is typed only at its own node"));
         }
         let answer = call.describe().accept(&answer)?;
-        call.settle(Outcome::Answered { answer }).await.map(|()| call.describe())
+        call.settle(Outcome::Answered { answer }).await?;
+        let row = AuditRow {
+            event_kind: AuditKind::Decision,
+            target_agent: Address::of_call(key).to_string(),
+            block_id: call.block_id(),
+            source_agent: Some(format!("operator@{from}")),
+            trust: Some(Trust::FleetVerified),
+            success: true,
+            outcome: "answered".to_owned(),
+            ..AuditRow::default()
+        };
+        drop(self.services.messaging.ask(Audited(row)).await);
+        Ok(call.describe())
     }
 
     pub(super) async fn answer(&self, prefix: &str, answer: String) -> Result<Option<Call>, Error> {

@@ -33,7 +33,7 @@ pub(super) struct Presence {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Item {
-    Letter { id: RequestId, from: Sender, target: BlockId, body: Arc<str>, terms: Box<Terms>, sent_ms: u64 },
+    Letter { id: RequestId, from: Sender, target: BlockId, body: Arc<str>, terms: Box<Terms> },
     Receipt(RequestId, Progress),
 }
 

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use troupe_protocol::command::GetFleet;
+use troupe_protocol::command::{Done, ForgetNode, GetFleet};
 use troupe_protocol::{Addressee, Error, ErrorCode, Fleet};
 
 use super::Run;
-use crate::cluster::{Find, Survey};
+use crate::cluster::{Find, Forget, Survey};
 use crate::{Caller, Runtime};
 
 /// An agent that was opened a moment ago on another node is announced within a few of these.
@@ -18,6 +18,18 @@ impl Run for GetFleet {
         let Some(cluster) = &runtime.services.cluster else { return Ok(None) };
         Ok(Some(cluster.insist(Survey).await?))
     }
+}
+
+impl Run for ForgetNode {
+    async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Done, Error> {
+        caller.must_be_operator("forget a node")?;
+        runtime.services.cluster.as_ref().ok_or_else(no_fleet)?.ask(Forget(self.node)).await??;
+        runtime.services.store.barrier().await.map(|()| Done {})
+    }
+}
+
+fn no_fleet() -> Error {
+    Error::not_found("this server is in no fleet; see [cluster] in the config")
 }
 
 impl Runtime {
@@ -44,9 +56,7 @@ impl Runtime {
     pub(super) async fn find_elsewhere(&self, target: &str, absent: Error) -> Result<Addressee, Error> {
         let (name, node) = target.split_once('@').map_or((target, None), |(name, node)| (name, Some(node)));
         let Some(cluster) = &self.services.cluster else {
-            return Err(node.map_or(absent, |_| {
-                Error::not_found("this server is in no fleet; see [cluster] in the config")
-            }));
+            return Err(node.map_or(absent, |_| no_fleet()));
         };
         let (find, mut looks) = (Find { target: name.to_owned(), node: node.map(str::to_owned) }, 1..LOOKS);
         loop {

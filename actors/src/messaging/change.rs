@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use serde::Serialize;
 use troupe_protocol::{Event, MessageState, RequestId};
 
-use super::{HEADERS, Header, Messaging, Progress, Stored, Target, Ticket, UNFINISHED};
+use super::{BODIES, HEADERS, Header, Messaging, Progress, Stored, Target, Ticket, UNFINISHED};
 use crate::attention::Withdraw;
 use crate::now_ms;
 use crate::store::{Batch, Table};
@@ -38,6 +38,13 @@ impl Change {
 }
 
 impl Messaging {
+    /// Only the messages that ended last are kept.
+    fn retire(&self, id: &RequestId, change: &mut Change) {
+        let forget = |batch: Batch, oldest: &str| batch.remove(HEADERS, oldest).remove(BODIES, oldest);
+        change.batch =
+            self.state.ended.add(&self.state.services.store, std::mem::take(&mut change.batch), id, forget);
+    }
+
     pub(super) fn record(&mut self, ids: &[RequestId], progress: Progress) -> Stored<()> {
         let mut change = Change::default();
         self.advance(ids, progress, &mut change);
@@ -70,6 +77,7 @@ impl Messaging {
             if let (Some(node), Some(cluster), Some(progress)) =
                 (header.receipt.from.node(), &self.state.services.cluster, header.progress())
             {
+                let id = header.terms.id_elsewhere.as_ref().unwrap_or(id);
                 drop(cluster.tell(crate::cluster::Moved(node.clone(), id.clone(), progress)));
             }
             self.senders.follow(&header, now_ms());

@@ -21,10 +21,13 @@ const ASKER_MS: u64 = 500;
 const NAMED_IN_NOTE: usize = 10;
 const REASON_CHARS: usize = 500;
 
+/// Unread notes about one target on another node.
+const NOTES_ALIKE: usize = 3;
+
 impl Messaging {
     /// When it expires; or, if it was collected, when it is offered again.
     pub(super) fn deadline_of(&self, Letter { header, .. }: &Letter) -> Option<u64> {
-        let expiry = header.receipt.sent_ms + self.state.services.settings.messages.hold.as_millis() as u64;
+        let expiry = header.expires_ms(self.state.services.settings.messages.hold);
         match header.aside {
             Some(Aside::Collected { until_ms }) => until_ms.or(Some(expiry)),
             _ => (header.receipt.state == MessageState::Held).then_some(expiry),
@@ -54,6 +57,10 @@ impl Messaging {
                     "it was collected, and never acknowledged or answered".to_owned()
                 }
                 _ if !letter.ticket.void() && letter.header.terms.node.is_none() => continue,
+                _ if letter.header.terms.node.is_some() && letter.header.attempted => {
+                    "its node did not say in time that it was delivered, and will not deliver it now"
+                        .to_owned()
+                }
                 _ => format!(
                     "it was held for too long, because {}",
                     self.ledger.receipt(&letter.header).reason.unwrap_or_default()
@@ -135,6 +142,21 @@ impl Messaging {
                 receipt.state,
                 shortened(why, REASON_CHARS)
             );
+            // Another node reports on messages one by one.
+            let about = format!(" to {} {}: ", headers[0].terms.to, receipt.state);
+            let is_alike = |note: &Letter| {
+                note.header.receipt.from == Sender::System
+                    && note.header.target() == sender
+                    && note.body.contains(&about)
+            };
+            let text = match headers[0].terms.node.as_ref().map_or(0, |_| self.ledger.all(is_alike).len() + 1)
+            {
+                ..NOTES_ALIKE => text,
+                NOTES_ALIKE => {
+                    text + ". No more like this are reported until these are read; the audit log has them all"
+                }
+                _ => continue,
+            };
             let to = sender.map_or("attention".to_owned(), |_| receipt.from.to_string());
             self.file(Submit::note(sender, to, &text), *depth, None, change);
         }
@@ -155,7 +177,13 @@ impl Messaging {
                 let name = asked.terms.to.split('@').next().and_then(|name| name.parse().ok());
                 let reply = Submit {
                     from: match asked.terms.node.clone() {
-                        Some(node) => Sender::Remote { node, blockid: Some(blockid), name, is_proved: true },
+                        Some(node) => Sender::Remote {
+                            node,
+                            blockid: Some(blockid),
+                            name,
+                            is_proved: true,
+                            in_container: false,
+                        },
                         None => Sender::Block { blockid, name, in_container: asked.terms.to_container },
                     },
                     terms: Terms { to, for_agent: true, reply_to: Some(id.clone()), ..Terms::default() },

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use troupe_protocol::text::shortened;
 use troupe_protocol::{
-    BlockId, Error, ErrorCode, MessageState, ON_ITS_WAY, Pending, Receipt, RequestId, limits,
+    BlockId, Error, ErrorCode, MessageState, ON_ITS_WAY, Pending, Receipt, RequestId, Sender, limits,
 };
 
+use super::Submit;
 use super::letter::{Aside, Header, Letter, Target};
 
 struct Entry {
@@ -31,13 +32,17 @@ pub struct Ledger {
 
 impl Ledger {
     /// An `agent` gets only its share of the room.
-    pub fn check_room(&self, target: Target, agent: Option<BlockId>, bytes: usize) -> Result<(), Error> {
+    pub fn check_room(&self, submit: &Submit) -> Result<(), Error> {
+        let (target, bytes) = (submit.target, submit.body.len());
+        let agent = submit.from.block().filter(|_| submit.terms.by_agent);
+        // Its own node has counted it, and has told its sender that it was taken.
+        let is_promised = matches!(submit.from, Sender::Remote { is_proved: true, .. });
         let (most, most_bytes) = (limits::PENDING_MESSAGES_PER_TARGET, limits::PENDING_MESSAGE_BYTES);
         let waiting = self.queues.get(&target).map_or(0, |queue| queue.entries.len());
         let own = || self.stored(target, 0).filter(|letter| letter.header.sender() == agent).count();
         let own_bytes = agent.and(self.bytes_by_sender.get(&agent)).unwrap_or(&0);
         let share = most / limits::SENDER_SHARE;
-        let full = if waiting >= most {
+        let full = if waiting >= most && !is_promised {
             format!("{waiting} messages already wait for this target, which is the limit")
         } else if self.bytes + bytes > most_bytes {
             format!("{} MiB of messages already wait, which is the limit", self.bytes >> 20)
@@ -175,9 +180,10 @@ mod tests {
         let mut ledger = Ledger::default();
         (1..=limits::PENDING_MESSAGES_PER_TARGET as u64)
             .for_each(|seq| ledger.insert(letter(seq, "x"), true));
-        assert_eq!(ledger.check_room(None, None, 1).unwrap_err().code, ErrorCode::Busy);
-        assert!(ledger.check_room(Some(BlockId::random()), None, 1).is_ok());
+        let note = |target| Submit::note(target, String::new(), "x");
+        assert_eq!(ledger.check_room(&note(None)).unwrap_err().code, ErrorCode::Busy);
+        assert!(ledger.check_room(&note(Some(BlockId::random()))).is_ok());
         ledger.remove(letter(1, "").id());
-        assert!(ledger.check_room(None, None, 1).is_ok());
+        assert!(ledger.check_room(&note(None)).is_ok());
     }
 }

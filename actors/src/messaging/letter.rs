@@ -33,6 +33,12 @@ pub struct Terms {
     pub node: Option<Name>,
     /// For one from another node: its place in a chain, as that counted it.
     pub depth_elsewhere: u32,
+    /// For one from another node: when that gives it up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_elsewhere: Option<u64>,
+    /// Its id on that node, if another message has that id here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id_elsewhere: Option<RequestId>,
 }
 
 /// Why a message has been taken out of its target's queue.
@@ -158,6 +164,10 @@ pub enum Progress {
 }
 
 impl Header {
+    pub fn expires_ms(&self, hold: std::time::Duration) -> u64 {
+        self.terms.expires_elsewhere.unwrap_or(self.receipt.sent_ms + hold.as_millis() as u64)
+    }
+
     /// Returns whether anything changed.
     pub fn advance(&mut self, progress: Progress) -> bool {
         let (state, finished) = match progress {

@@ -12,7 +12,6 @@ mod inbox;
 mod ledger;
 pub(crate) mod letter;
 mod nudges;
-mod retention;
 mod routing;
 mod senders;
 mod submit;
@@ -22,11 +21,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use actix::prelude::*;
-use troupe_protocol::{BlockId, CallKey, Error, Event, MessageState, Pending, Receipt, RequestId};
+use troupe_protocol::{BlockId, CallKey, Error, Event, MessageState, Pending, Receipt, RequestId, limits};
 
 use crate::kernel::{Kept, Supervised, crash};
 use crate::runtime::Services;
-use crate::store::{StoreError, Table};
+use crate::store::{Ring, StoreError, Table};
 use change::Change;
 pub(crate) use endings::{Cancel, Forward, ProcessEnded, TargetClosed};
 pub(crate) use inbox::Collect;
@@ -51,11 +50,19 @@ pub struct State {
     last_seq: u64,
     /// The last incarnation's. Blocks still hold its tickets.
     left: Ledger,
+    ended: Ring,
 }
 
 impl State {
-    pub fn new(services: &Arc<Services>) -> Self {
-        Self { services: services.clone(), last_seq: services.store.epoch(), left: Ledger::default() }
+    pub fn load(services: &Arc<Services>) -> Result<Self, StoreError> {
+        let (places, count) = (Table::new("message-ended"), Table::new("message-ended-count"));
+        let ended = Ring::load(&services.store, places, count, limits::ENDED_MESSAGES)?;
+        Ok(Self {
+            services: services.clone(),
+            last_seq: services.store.epoch(),
+            left: Ledger::default(),
+            ended,
+        })
     }
 }
 
@@ -70,8 +77,6 @@ pub struct Messaging {
     /// The nudges of this run, which the store may not have yet.
     nudges: HashMap<BlockId, nudges::Streak>,
     last_audit: u64,
-    /// How many messages have ever ended.
-    ended: u64,
     /// When the next message runs out of time.
     alarm: Option<(u64, SpawnHandle)>,
 }
@@ -80,7 +85,6 @@ impl Messaging {
     fn reload(&mut self) -> Result<(), StoreError> {
         let left = std::mem::take(&mut self.state.left);
         self.last_audit = audit::last(&self.state.services.store)?;
-        self.ended = retention::count(&self.state.services.store)?;
         for id in self.state.services.store.all(UNFINISHED)? {
             let Some(mut letter) = self.find(&id)? else { continue };
             letter.ticket =
@@ -127,9 +131,8 @@ impl Supervised for Messaging {
     type Kept = State;
 
     fn incarnate(state: Kept<Self>) -> Result<Self, Error> {
-        let (ledger, waits, senders, collectors, calls, nudges, last_audit, ended, alarm) =
-            Default::default();
-        Ok(Self { state, ledger, waits, senders, collectors, calls, nudges, last_audit, ended, alarm })
+        let (ledger, waits, senders, collectors, calls, nudges, last_audit, alarm) = Default::default();
+        Ok(Self { state, ledger, waits, senders, collectors, calls, nudges, last_audit, alarm })
     }
 }
 

@@ -67,7 +67,7 @@ impl Messaging {
                 format!("{to} has had {most} nudges in a row, which is the limit until it is restarted or has had none for 30 minutes; ask the person"),
             )
         })?;
-        self.ledger.check_room(note.target, None, note.body.len())?;
+        self.ledger.check_room(&note)?;
         self.nudges.insert(block, streak);
         change.put(NUDGES, block, &streak);
         self.file(note, 1, None, change);

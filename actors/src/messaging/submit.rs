@@ -127,12 +127,7 @@ impl Messaging {
         }
         self.spend(&submit, change)?;
         let sender = submit.from.block();
-        let room = self.ledger.check_room(
-            submit.target,
-            sender.filter(|_| submit.terms.by_agent),
-            submit.body.len(),
-        );
-        room.inspect_err(|error| self.audit_refusal(&submit, error, change))?;
+        self.ledger.check_room(&submit).inspect_err(|error| self.audit_refusal(&submit, error, change))?;
         let depth = sender
             .map_or(submit.terms.depth_elsewhere, |sender| self.senders.depth_of_next(sender, now_ms()));
         let limit = self.state.services.settings.messages.chain_limit;

@@ -55,7 +55,15 @@ pub fn spawn(launch: &Launch, descriptor_limit: Rlimit) -> io::Result<Spawned> {
 
 fn open_pty(TermSize { rows, cols }: TermSize) -> io::Result<(OwnedFd, OwnedFd)> {
     let size = PtySize { rows, cols, ..PtySize::default() };
-    let pair = portable_pty::native_pty_system().openpty(size).map_err(io::Error::other)?;
+    let pair = portable_pty::native_pty_system().openpty(size).map_err(|error| {
+        // portable-pty keeps only the words. The kernel's are those for a full disk.
+        match error.to_string() {
+            said if said.contains("No space left") => {
+                io::Error::other("no PTY is left; close a terminal, or raise kernel.pty.max")
+            }
+            said => io::Error::other(said),
+        }
+    })?;
     let name = pair.master.tty_name().ok_or_else(|| io::Error::other("the PTY has no name"))?;
     let slave = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())?;
     // Without this, Backspace at a plain prompt removes one byte of a character.

@@ -4,6 +4,7 @@
 //! once it is on disk. Batches apply whole, and in the order in which they were committed.
 
 pub mod archive;
+mod ring;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -21,6 +22,7 @@ use tokio::sync::oneshot;
 use troupe_protocol::{Error, ErrorCode};
 
 use crate::kernel::{Escalation, MailError, Mailbox, Node};
+pub use ring::Ring;
 pub use table::{Batch, Table};
 use writer::{Commit, Disk, Writer};
 

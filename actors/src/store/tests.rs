@@ -4,7 +4,7 @@ use std::sync::Arc;
 use actix::Arbiter;
 use futures_util::future::try_join_all;
 
-use super::{Batch, FACTS, Store, StoreError, Table};
+use super::{Batch, FACTS, Ring, Store, StoreError, Table};
 use crate::kernel::Node;
 
 const NOTES: Table<String> = Table::new("note");
@@ -56,4 +56,21 @@ async fn a_store_of_a_newer_format_is_refused_and_left_alone() {
     for _ in 0..2 {
         assert!(matches!(start(dir.path()), Err(StoreError::Format { found: 99, .. })));
     }
+}
+
+#[actix::test]
+async fn a_ring_keeps_the_last_records_also_when_it_is_loaded_again() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = start(dir.path()).unwrap();
+    for ids in [&["a", "b"][..], &["c", "d"], &["e"]] {
+        let ring = Ring::load(&store, Table::new("order"), Table::new("count"), 3).unwrap();
+        for id in ids {
+            let batch = Batch::default().put(NOTES, id, &id.to_string());
+            store
+                .commit(ring.add(&store, batch, id, |batch, oldest| batch.remove(NOTES, oldest)))
+                .await
+                .unwrap();
+        }
+    }
+    assert_eq!(store.all(NOTES).unwrap(), ["c", "d", "e"]);
 }

@@ -9,7 +9,7 @@ use std::os::unix::net::UnixStream;
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
 use troupe_protocol::command::{GetBlock, ListCalls};
 use troupe_protocol::{
     AttachControl, AttachNotice, Block, BlockId, Error, ErrorCode, TAKE_OVER, control_key_at, limits,
@@ -118,7 +118,9 @@ struct Relay {
 
 impl Relay {
     fn new(DetachKey(detach): DetachKey, read_only: bool) -> io::Result<Self> {
-        let (resized, ended) = (on_signals(&[SIGWINCH])?, on_signals(&[SIGTERM, SIGHUP, SIGINT, SIGQUIT])?);
+        // If it were only stopped, the server would go on reading keys that are meant for the shell.
+        let (resized, ended) =
+            (on_signals(&[SIGWINCH])?, on_signals(&[SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGTSTP])?);
         Ok(Self {
             read_only,
             is_leased: false,

@@ -31,7 +31,7 @@ for (const [size, viewport] of Object.entries({ desktop: DESKTOP, phone: PHONE }
 
     await page.getByRole("textbox", { name: "Message coder" }).fill(`run touch by-${size}`);
     await page.getByRole("button", { name: "Send" }).click();
-    const card = page.getByRole("log").getByRole("article", { name: "Permission" });
+    const card = page.locator(".pinned-calls").getByRole("article", { name: "Permission" });
     await card.getByText(`Bash: touch by-${size}`).waitFor();
     const file = path.join(process.env.WORKSPACE, `by-${size}`);
     assert.ok(!existsSync(file));

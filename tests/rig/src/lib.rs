@@ -4,6 +4,8 @@
 
 mod http;
 mod machines;
+mod mcp;
+mod rights;
 mod socket;
 mod terminal;
 
@@ -20,6 +22,8 @@ use tempfile::TempDir;
 
 pub use http::{Request, Response};
 pub use machines::{Far, Nats};
+pub use mcp::Mcp;
+pub use rights::Holder;
 pub use socket::Socket;
 pub use terminal::UserTerminal;
 
@@ -298,16 +302,19 @@ impl Troupe {
     /// Crashes each actor in turn, checks that it was counted, and returns their kinds.
     pub fn crash_every_actor(&self) -> Vec<String> {
         let crash = |(address, before): (String, Value)| {
-            let after = self.post(&format!("/admin/actors/{address}/crash"), Value::Null).expect(200);
+            let reply = self.post(&format!("/admin/actors/{address}/crash"), Value::Null);
+            // A client that had just hung up may have been listed.
+            let after =
+                Some(reply).filter(|reply| reply.status != 404 || before["kind"] != "client")?.expect(200);
             assert_eq!(
                 after["restarts"].as_u64(),
                 before["restarts"].as_u64().map(|count| count + 1),
                 "{address}"
             );
             assert_eq!(after["last_panic"], "crash drill");
-            before["kind"].as_str().unwrap().to_owned()
+            before["kind"].as_str().map(str::to_owned)
         };
-        self.actors().into_iter().map(crash).collect()
+        self.actors().into_iter().filter_map(crash).collect()
     }
 
     /// The keeper, the server and all that they started: each has this home in its environment.

@@ -63,6 +63,8 @@ impl Far {
         }
         near.script("ssh", &format!("#!/bin/sh\nexec /usr/bin/ssh -F {dir}/ssh_config \"$@\""));
         near.env.insert("PATH".to_owned(), format!("{dir}:{}", near.env["PATH"]));
+        // Only an sshd that is root needs this, and only root can make it.
+        drop(std::fs::create_dir_all("/run/sshd"));
         let mut sshd = Command::new("/usr/sbin/sshd");
         Self { troupe, _sshd: Daemon::start(sshd.args(["-De", "-f", &format!("{dir}/sshd_config")]), port) }
     }

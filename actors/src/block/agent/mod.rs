@@ -14,6 +14,8 @@ mod lines;
 mod mail;
 mod opener;
 mod pipes;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod properties;
 mod retry_log;
 mod timers;
 

@@ -59,6 +59,11 @@ impl Terminal {
         let Tui { saved: Saved { occupant, errand, .. }, output_ms, key_ms, enter_ms, stuck_ms, .. } =
             &mut self.tui;
         let occupant = occupant.as_mut()?;
+        // After the clock is set back, these would be waited for until they come round again.
+        let past = [&mut *output_ms, key_ms, enter_ms, &mut occupant.seen_ms].into_iter();
+        past.chain(stuck_ms.as_mut())
+            .chain(occupant.ready_ms.as_mut())
+            .for_each(|at_ms| *at_ms = now.min(*at_ms));
         for notice in notices {
             let word = match notice {
                 Notice::Status(fields) => occupant.signals.report(&fields),

@@ -1,3 +1,5 @@
+mod machine;
+
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
@@ -14,7 +16,7 @@ use crate::home::Home;
 /// Several CLIs start at once, and some take seconds alone.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// Show which agents are installed, their versions, and how to install the rest
+/// Check the config, the server and this machine, and show which agents are installed
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(long)]
@@ -32,10 +34,14 @@ struct Finding {
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
-        let (providers, path) =
-            (Config::load(&Home::find()?.config)?.providers, &std::env::var("PATH").unwrap_or_default());
+        let (home, path) = (Home::find()?, &std::env::var("PATH").unwrap_or_default());
+        let config = Config::load(&home.config);
+        let checks = machine::checks(&home, config.as_ref().err(), path);
+        let verdict =
+            if checks.iter().any(|check| check.is_problem) { Err(Failure::Status(1)) } else { Ok(()) };
+        let providers = config.unwrap_or_else(|_| Config::defaults()).providers;
         let findings = providers.into_iter().map(async |(name, provider)| {
-            let path = environment::find_program(&provider.command, path, Path::new("."));
+            let path = environment::find_program(&expanded(&provider.command), path, Path::new("."));
             // Any other command could take the flag for a prompt, and act on it.
             let version = match path.as_deref().filter(|_| provider.install.is_some()) {
                 Some(path) => version(path).await,
@@ -53,7 +59,7 @@ impl Args {
             tokio::runtime::Builder::new_current_thread().enable_all().build().doing("run the agents")?;
         let findings = runtime.block_on(join_all(findings));
         if self.json {
-            return output::json(&findings);
+            return output::json(&serde_json::json!({"checks": checks, "providers": findings})).and(verdict);
         }
         let row = |found: Finding| {
             let place = match (found.path, found.install) {
@@ -68,8 +74,21 @@ impl Args {
                 place,
             ]
         };
-        output::table(["PROVIDER", "CONTROLLER", "VERSION", "PROGRAM"], findings.into_iter().map(row))
+        output::table(["PROVIDER", "CONTROLLER", "VERSION", "PROGRAM"], findings.into_iter().map(row))?;
+        output::line("")?;
+        let row = |check: machine::Check| {
+            [
+                check.name.to_owned(),
+                format!("{}{}", if check.is_problem { "PROBLEM: " } else { "" }, check.found),
+            ]
+        };
+        output::table(["CHECK", "FOUND"], checks.into_iter().map(row)).and(verdict)
     }
+}
+
+fn expanded(command: &str) -> String {
+    let in_home = command.strip_prefix("~/").zip(std::env::home_dir());
+    in_home.map_or_else(|| command.to_owned(), |(rest, home)| home.join(rest).display().to_string())
 }
 
 async fn version(program: &Path) -> Option<String> {

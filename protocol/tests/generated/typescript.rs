@@ -1,6 +1,4 @@
-//! Keeps `web/src/protocol.ts` equal to what the Rust types generate.
-//!
-//! After changing a wire type: `UPDATE_TYPES=1 cargo test -p troupe-protocol`.
+//! The TypeScript types.
 
 use std::collections::BTreeMap;
 
@@ -35,7 +33,7 @@ impl Declarations {
     }
 }
 
-fn generate() -> String {
+pub fn generate() -> String {
     let mut all = Declarations { config: Config::new().with_large_int("number"), by_name: BTreeMap::new() };
     macro_rules! methods {
         ($($name:ident),*) => { [$(all.method::<command::$name>()),*].concat() };
@@ -50,15 +48,4 @@ fn generate() -> String {
          export const TOKEN_SUBPROTOCOL_PREFIX = {TOKEN_SUBPROTOCOL_PREFIX:?};\n\n\
          {types}\nexport type Methods = {{\n{methods}}};\n"
     )
-}
-
-#[test]
-fn the_checked_in_typescript_is_current() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../web/src/protocol.ts");
-    let generated = generate();
-    if std::env::var_os("UPDATE_TYPES").is_some() {
-        std::fs::write(path, &generated).unwrap();
-    }
-    let stale = "web/src/protocol.ts is stale: run UPDATE_TYPES=1 cargo test -p troupe-protocol";
-    assert!(std::fs::read_to_string(path).unwrap() == generated, "{stale}");
 }
