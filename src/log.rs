@@ -3,6 +3,10 @@
 use std::io::{self, Stderr};
 use std::path::Path;
 
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
 use crate::home::Home;
 
 /// Past this, the file is copied to `server.log.1` and emptied. The keeper and the server both append to it.
@@ -12,7 +16,10 @@ pub fn start(home: &Home) {
     let file = home.log();
     // stderr may be a terminal that has since been closed.
     let log = tracing_subscriber::fmt().with_writer(move || rotated(&file)).log_internal_errors(false);
-    log.with_target(false).with_max_level(tracing::Level::WARN).init();
+    // What libraries say below a warning is of no use to an operator.
+    let levels = Targets::new().with_default(Level::WARN).with_target(env!("CARGO_CRATE_NAME"), Level::INFO);
+    log.with_target(false).finish().with(levels).init();
+    std::panic::set_hook(Box::new(|panic| tracing::error!("{}", panic.to_string().replace('\n', " "))));
 }
 
 fn rotated(file: &Path) -> Stderr {

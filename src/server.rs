@@ -2,6 +2,7 @@
 
 use actix::{Arbiter, System};
 use tokio::signal::unix::{SignalKind, signal};
+use tracing::Instrument;
 use troupe_actors::process::{Keeper, environment};
 use troupe_actors::{Runtime, Settings, Threads};
 use troupe_protocol::keeper::Request;
@@ -12,14 +13,15 @@ use crate::home::Home;
 use crate::http;
 
 pub fn run(home: &Home) -> Result<(), Failure> {
-    System::new().block_on(serve(home))
+    System::new().block_on(serve(home).instrument(tracing::error_span!("actor", address = "server")))
 }
 
 async fn serve(home: &Home) -> Result<(), Failure> {
     let mut stop = signal(SignalKind::terminate()).doing("watch for signals")?;
     let mut interrupt = signal(SignalKind::interrupt()).doing("watch for signals")?;
     let mut leave = signal(SignalKind::hangup()).doing("watch for signals")?;
-    let config = config_of(home);
+    let (config, mistake) = Config::load_or_last_good(home);
+    mistake.iter().for_each(|mistake| tracing::error!("using the last good config, because of {mistake}"));
     let keeper = Keeper::at(home.keeper_socket());
     let hello = keeper.hello().await?;
     let edge = http::Edge::start(hello.tcp, hello.unix, config.allowed_hosts).await?;
@@ -57,6 +59,7 @@ async fn serve(home: &Home) -> Result<(), Failure> {
     let runtime = Runtime::start(settings, threads).await?;
     keeper.order(Request::Ready).await?;
     edge.serve(runtime.clone());
+    tracing::info!("troupe {} serves, as process {}", env!("CARGO_PKG_VERSION"), std::process::id());
 
     tokio::select! {
         _ = stop.recv() => {}
@@ -70,24 +73,4 @@ async fn serve(home: &Home) -> Result<(), Failure> {
     }
     keeper.order(Request::Stop { wait: false }).await?;
     Ok(runtime.stop().await?)
-}
-
-/// The keeper checked the config at its start. One broken since then must not strand running blocks.
-fn config_of(home: &Home) -> Config {
-    const LAST_GOOD: &str = "config.last-good.toml";
-    let read = |text: &str| Config::defaults().with(text, &home.config);
-    match Config::load(&home.config) {
-        Ok(config) => {
-            let text = std::fs::read_to_string(&home.config).unwrap_or_default();
-            if std::fs::read_to_string(home.dir.join(LAST_GOOD)).unwrap_or_default() != text {
-                drop(home.write(LAST_GOOD, &text));
-            }
-            config
-        }
-        Err(error) => {
-            tracing::error!("using the last good config, because of {error}");
-            let text = std::fs::read_to_string(home.dir.join(LAST_GOOD)).unwrap_or_default();
-            read(&text).unwrap_or_else(|_| Config::defaults())
-        }
-    }
 }

@@ -37,8 +37,8 @@ impl Export {
         let (home, _lock) = stopped_home()?;
         let file = File::options().write(true).create_new(true).mode(0o600).open(&self.file);
         let file = file.doing(format_args!("create {}", self.file.display()))?;
-        archive::export(&home.dir, BufWriter::new(&file)).map_err(Error::from)?;
-        file.sync_all().doing("write the export")
+        let written = archive::export(&home.dir, BufWriter::new(&file)).and_then(|()| Ok(file.sync_all()?));
+        Ok(written.inspect_err(|_| drop(std::fs::remove_file(&self.file))).map_err(Error::from)?)
     }
 }
 

@@ -12,7 +12,12 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut super::Cli::command(), "troupe", &mut script);
+        let mut all = super::Cli::command();
+        all.build();
+        // clap_complete would offer the hidden verbs too.
+        let verbs = all.get_subcommands().filter(|verb| !verb.is_hide_set() && verb.get_name() != "help");
+        let mut shown = clap::Command::new("troupe").subcommands(verbs.cloned());
+        clap_complete::generate(self.shell, &mut shown, "troupe", &mut script);
         output::line(String::from_utf8_lossy(&script))
     }
 }

@@ -11,7 +11,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
-        crate::keeper::run(logging_home()?, self.listen)
+        let home = logging_home()?;
+        tracing::error_span!("keeper").in_scope(|| crate::keeper::run(home, self.listen))
     }
 }
 

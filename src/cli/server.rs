@@ -28,6 +28,8 @@ enum Action {
     Restart,
     /// End every block's processes, and then the server. The blocks come back at the next start
     Stop,
+    /// Print a systemd user unit that runs this binary
+    Unit,
 }
 
 impl Args {
@@ -35,6 +37,7 @@ impl Args {
         // The operator asks the keeper, which answers even when the server cannot.
         match (self.action, Client::block_url().is_some()) {
             (Action::Status { json }, _) => status(json),
+            (Action::Unit, _) => unit(),
             (Action::Restart, true) => Client::connect()?.run(&RestartServer {}).map(drop),
             (Action::Stop, true) => Client::connect()?.run(&StopServer {}).map(drop),
             (Action::Restart, false) => {
@@ -44,6 +47,12 @@ impl Args {
             (Action::Stop, false) => stop(),
         }
     }
+}
+
+fn unit() -> Result<(), Failure> {
+    let binary = std::env::current_exe().doing("find troupe's own binary")?;
+    let word = format!("{:?}", binary.display().to_string().replace('%', "%%"));
+    output::line(include_str!("../../config/troupe.service").replace("BINARY", &word).trim_end())
 }
 
 fn stop() -> Result<(), Failure> {

@@ -14,7 +14,7 @@ use troupe_rig::{Troupe, eventually, is_alive, signal};
 use crate::stand_in::{received, tui_provider, with_bots};
 
 const BOTS: [&str; 6] = ["b0", "b1", "b2", "b3", "b4", "b5"];
-const TERMINALS: usize = 39;
+const TERMINALS: usize = 38;
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
@@ -66,6 +66,7 @@ fn no_process_and_no_acknowledged_message_is_lost_and_everything_is_given_back()
     BOTS.iter().for_each(|bot| drop(troupe.ok(&["agent", "stand-in", "--name", bot])));
     troupe.ok(&["run", "--name", "victim", "--", "cat"]);
     troupe.ok(&["register", "outside"]);
+    troupe.ok(&["run", "--name", "counter", "--", "n=0; while :; do echo $((n += 1)); sleep 0.05; done"]);
     troupe.ok(&["view", "http://localhost:1"]);
     troupe.ok(&["agent", "per-turn", "--name", "per-turn"]);
     troupe.ok(&["agent", "fake", "--tui", "--name", "tui", "--cwd", &troupe.env["HOME"]]);
@@ -73,8 +74,16 @@ fn no_process_and_no_acknowledged_message_is_lost_and_everything_is_given_back()
     let terminals: Vec<_> =
         (0..TERMINALS).map(|n| troupe.ok(&[&["run", "--"], programs[n % 3]].concat())).collect();
     troupe.ok(&[&["wait", "--until", "idle"], &BOTS[..]].concat());
-    let pids =
-        || Vec::from_iter(terminals.iter().map(String::as_str).chain(BOTS).map(|block| troupe.pid_of(block)));
+    let pids = || {
+        Vec::from_iter(
+            terminals
+                .iter()
+                .map(String::as_str)
+                .chain(BOTS)
+                .chain(["tui", "counter"])
+                .map(|block| troupe.pid_of(block)),
+        )
+    };
     let (before, is_over, mut counts) = (pids(), AtomicBool::new(false), BTreeMap::<_, u32>::new());
 
     let (sent, calls, asked) = std::thread::scope(|scope| {
@@ -85,6 +94,19 @@ fn no_process_and_no_acknowledged_message_is_lost_and_everything_is_given_back()
         let sending = scope.spawn(move || {
             let send = |n: usize| json!({"address": format!("agent:{}", BOTS[n % 6]), "message": format!("m{n}"), "request_id": format!("m{n}")});
             going().inspect(|n| drop(insist(troupe, "agent.send", send(*n)))).count()
+        });
+        // A client that comes back with its offset.
+        scope.spawn(move || {
+            let (mut shown, bearer) = (Vec::new(), format!("Bearer {}", troupe.token()));
+            for _ in going() {
+                let path = format!("/api/v1/blocks/counter/attach?from={}", shown.len());
+                let Ok(mut socket) = troupe.upgrade(&path, &[("Authorization", &bearer)]) else { continue };
+                (0..20).all(|_| socket.read());
+                shown.append(&mut socket.bytes);
+            }
+            let shown = String::from_utf8(shown).unwrap();
+            let lines = shown.rsplit_once('\n').unwrap().0.lines();
+            assert!(lines.zip(1..).all(|(line, n)| line.trim() == n.to_string()), "{shown:?}");
         });
         // These take a message at a time, so each is waited for.
         let taking_turns = scope.spawn(move || {
@@ -122,6 +144,8 @@ fn no_process_and_no_acknowledged_message_is_lost_and_everything_is_given_back()
             let mut dice = DefaultHasher::new();
             (seed, fault).hash(&mut dice);
             let (kind, pick) = (dice.finish() % 10, (dice.finish() >> 8) as usize);
+            // One server bears the last third, so that what it leaks shows at the end.
+            let kind = if fault >= faults / 3 * 2 { 2 + kind % 8 } else { kind };
             let kind = match kind {
                 0 => (troupe.kill_server(), "server kills").1,
                 1 => (troupe.ok(&["server", "restart"]), "restarts onto the binary").1,

@@ -49,6 +49,7 @@ fn a_server_that_finds_the_config_broken_goes_on_with_the_last_good_one() {
 fn bash_completes_a_verb_and_its_flags() {
     let troupe = Troupe::newcomer();
     std::fs::write(troupe.work().join("script"), troupe.ok(&["completions", "bash"])).unwrap();
+    assert!(!troupe.ok(&["completions", "fish"]).contains("internal-"));
     let complete = r#". ./script; COMP_WORDS=(troupe run --ho); COMP_CWORD=2; _troupe troupe --ho run; echo "${COMPREPLY[@]}""#;
     let output = std::process::Command::new("bash")
         .args(["-c", complete])
@@ -78,6 +79,8 @@ fn a_store_that_cannot_be_read_is_left_as_it_is() {
     let (good, before) = (std::fs::read(&settings).unwrap(), std::fs::read(&data).unwrap());
     std::fs::write(&settings, String::from_utf8_lossy(&good).replace("version: 0", "version: 9")).unwrap();
     assert_has(&troupe.fails(1, &["ls"]), "cannot open the store");
+    let found = troupe.command(&["doctor"]).output().unwrap().stdout;
+    assert_has(&String::from_utf8_lossy(&found), "PROBLEM: cannot open the store");
     assert!(std::fs::read(&data).unwrap() == before);
     std::fs::write(&settings, good).unwrap();
     assert_eq!(troupe.blocks().len(), 1);

@@ -9,17 +9,11 @@ fn served() -> Troupe {
     with_bots("[messages]\nper_second = 0\n[providers.cat]\ncontroller = 'subprocess'\ncommand = 'cat'", &[])
 }
 
-fn browser(troupe: &Troupe, read_only: bool) -> String {
-    let link = troupe.post("/api/v1/commands/admin.signin", json!({"read_only": read_only})).expect(200);
-    let code = link["url"].as_str().unwrap().split_once("#code=").unwrap().1;
-    troupe.post("/api/v1/signin", json!({"code": code})).expect(200)["token"].as_str().unwrap().to_owned()
-}
-
 #[test]
 fn the_operator_a_browser_and_the_operators_terminal_may_do_everything() {
     let troupe = served();
     troupe.shell("own");
-    for token in [troupe.token(), browser(&troupe, false), troupe.token_of("own")] {
+    for token in [troupe.token(), troupe.browser(false), troupe.token_of("own")] {
         troupe.assert_rights(Holder::Operator, &token);
     }
 }
@@ -27,7 +21,7 @@ fn the_operator_a_browser_and_the_operators_terminal_may_do_everything() {
 #[test]
 fn a_wrong_token_a_closed_blocks_and_a_revoked_browsers_may_do_nothing() {
     let troupe = served();
-    let (closed, revoked) = (troupe.ok(&["register", "gone"]), browser(&troupe, false));
+    let (closed, revoked) = (troupe.ok(&["register", "gone"]), troupe.browser(false));
     troupe.ok(&["close", "gone"]);
     let id = troupe.json(&["browsers"])[0]["id"].take();
     troupe.post("/api/v1/commands/browser.revoke", json!({"id": id})).expect(200);
@@ -39,7 +33,7 @@ fn a_wrong_token_a_closed_blocks_and_a_revoked_browsers_may_do_nothing() {
 #[test]
 fn a_read_only_browser_only_reads() {
     let troupe = served();
-    troupe.assert_rights(Holder::ReadOnly, &browser(&troupe, true));
+    troupe.assert_rights(Holder::ReadOnly, &troupe.browser(true));
 }
 
 #[test]

@@ -7,7 +7,18 @@ use troupe_rig::{Troupe, assert_has};
 /// Made by `fill`, with `KEEP_HOME=tests/blackbox/home-0.1.tar.gz`. It must never be made again.
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/blackbox/home-0.1.tar.gz");
 
-const PROVIDER: &str = "[providers.echo]\ncontroller = 'subprocess'\ncommand = '/bin/cat'";
+/// A plain command, and just enough of Claude Code's protocol to have a conversation and a cost.
+const PROVIDER: &str = r#"
+[providers.echo]
+controller = 'subprocess'
+command = '/bin/cat'
+[providers.structured]
+controller = 'persistent'
+command = '/bin/sh'
+args = ['-c', '''while read -r line; do
+  echo '{"type": "system", "subtype": "init", "session_id": "conversation-1"}'
+  echo '{"type": "result", "subtype": "success", "result": "noted", "total_cost_usd": 0.25}'
+done''']"#;
 
 fn fill() -> Troupe {
     let troupe = Troupe::with_config(PROVIDER);
@@ -15,6 +26,14 @@ fn fill() -> Troupe {
     troupe.shows("term", "3000");
     troupe.ok(&["agent", "echo", "--name", "bot", "--cwd", "/"]);
     troupe.ok(&["ask", "bot", "remember me", "--request-id", "answered"]);
+    troupe.ok(&["agent", "structured", "--name", "coder", "--cwd", "/", "--budget", "5", "--tab", "work"]);
+    troupe.ok(&["ask", "coder", "take this down"]);
+    troupe.post("/api/v1/blocks/coder/drawer", serde_json::json!({})).expect(200);
+    troupe.ok(&["view", "http://localhost:1/page"]);
+    troupe.ok(&["send", "attention", "Which?", "--request-id", "ended"]);
+    troupe.answer("that one");
+    troupe.receipt("ended", "answered");
+    troupe.browser(true);
     troupe.ok(&["register", "outside"]);
     troupe.ok(&["send", "outside", "still waiting"]);
     troupe.ok(&["send", "attention", "Ship it?"]);
@@ -30,6 +49,12 @@ fn assert_whole(troupe: &Troupe) {
     );
     assert_has(&troupe.ok(&["read", "bot"]), "remember me");
     assert_eq!(troupe.receipt("answered", "answered")["answer"], "remember me");
+    assert_eq!(troupe.receipt("ended", "answered")["answer"], "that one");
+    let blocks = troupe.ok(&["ls", "--json"]);
+    ["conversation-1", "0.25", "localhost:1/page", "term:shellsubblockid"]
+        .iter()
+        .for_each(|part| assert_has(&blocks, part));
+    assert_eq!(troupe.ok(&["ask", "coder", "more"]), "noted");
     assert_has(&troupe.ok(&["inbox", "outside"]), "still waiting");
     for (listing, has) in [
         (&["attention"][..], "Ship it?"),
@@ -56,6 +81,8 @@ fn an_export_is_imported_whole_or_not_at_all_and_holds_no_environment() {
                 .success()
         );
     }
+    assert_has(&new.fails(1, &["export", "none"]), "has ever run");
+    assert!(!new.work().join("none").exists());
     old.ok(&["export", "all"]);
     assert_has(&old.fails(1, &["export", "all"]), "File exists");
     assert_has(&old.fails(1, &["import", "all"]), "has a store already");
@@ -76,4 +103,5 @@ fn a_home_of_version_0_1_opens_whole() {
         Command::new("tar").args(["-xozf", FIXTURE, "-C"]).arg(troupe.home()).status().unwrap().success()
     );
     assert_whole(&troupe);
+    assert_eq!(troupe.json(&["browsers"])[0]["read_only"], true);
 }

@@ -12,7 +12,7 @@ use super::shell::{Invocation, Shell};
 use super::spec::Interface;
 use super::{BlockCore, ENVIRONMENTS, Record, Spec};
 use crate::container::{self, Ready, kit};
-use crate::process::environment::{self, Environment};
+use crate::process::environment::{self, Environment, expand_home};
 use crate::{Provider, Settings};
 
 #[derive(Debug, thiserror::Error)]
@@ -159,14 +159,17 @@ impl Spec {
                 // Only the container can tell.
                 return Ok(PathBuf::from(program));
             }
-            let expanded = program.strip_prefix("~/").map(|rest| home.join(rest).display().to_string());
-            let found = environment::find_program(expanded.as_deref().unwrap_or(program), path, &cwd);
+            let found = environment::find_program(&expand_home(program, &home).to_string_lossy(), path, &cwd);
             found.filter(|_| inside.is_none()).ok_or_else(|| self.not_found(program, path))
         };
         let (mut note, mut started) = (None, None);
         let (program, invocation) = match &self.agent {
             Some(agent) => {
                 let (provider, mut setup) = (&agent.provider, agent.setup.clone());
+                let commands = setup.mcp.values_mut().filter_map(|server| server.command.as_mut());
+                for command in commands.filter(|_| inside.is_none()) {
+                    *command = expand_home(&command, &home).display().to_string();
+                }
                 setup.mcp.extend(
                     own_tools(&env, provider, bin).filter(|(name, _)| !agent.setup.mcp.contains_key(name)),
                 );
@@ -276,7 +279,7 @@ impl Spec {
     /// A relative directory, and `~`, start from the user's home.
     pub fn directory(&self, base: &Environment) -> Result<PathBuf, LaunchError> {
         let cwd = self.cwd.as_deref().unwrap_or(Path::new("~"));
-        let path: PathBuf = home_of(base).join(cwd.strip_prefix("~").unwrap_or(cwd)).components().collect();
+        let path: PathBuf = home_of(base).join(expand_home(cwd, home_of(base))).components().collect();
         // Only a directory that may be entered has a `.` to look at.
         match path.join(".").metadata() {
             _ if self.host.is_some() => Ok(path),

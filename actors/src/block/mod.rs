@@ -13,6 +13,7 @@ mod identity;
 mod images;
 mod launch;
 mod process;
+mod record;
 pub mod remote;
 mod shell;
 mod spec;
@@ -21,9 +22,10 @@ pub mod terminal;
 use actix::Message;
 use troupe_protocol::{Error, TermSize};
 
-pub(crate) use self::core::{BlockCore, ENVIRONMENTS, RECORDS, Record};
+pub(crate) use self::core::BlockCore;
 pub(crate) use handle::{BlockHandle, Controller};
 pub(crate) use identity::Registration;
+pub(crate) use record::{ENVIRONMENTS, RECORDS, Record};
 pub(crate) use spec::Spec;
 
 /// Makes sure that the program runs. Replies once it does.

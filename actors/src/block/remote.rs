@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use troupe_protocol::keeper::Launch;
 use troupe_protocol::{Meta, meta};
 
+use super::shell::quote_for_sh;
 use super::{BlockCore, Record, Spec};
 use crate::Settings;
 use crate::process::environment::{self, Environment};
@@ -34,12 +35,8 @@ pub struct Orders {
     pub durable: Option<bool>,
 }
 
-fn quoted(word: &str) -> String {
-    format!("'{}'", word.replace('\'', r"'\''"))
-}
-
 fn words<'a>(all: impl IntoIterator<Item = &'a String>) -> String {
-    all.into_iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
+    all.into_iter().map(|word| quote_for_sh(word)).collect::<Vec<_>>().join(" ")
 }
 
 impl Spec {
@@ -54,7 +51,7 @@ impl Spec {
         let host = self.host.as_ref()?;
         let cwd = self.cwd.as_ref().map(|cwd| cwd.strip_prefix("~").unwrap_or(cwd).display().to_string());
         let go = cwd.map_or(String::new(), |cwd| {
-            format!("cd && cd -- {} || exit; ", quoted(if cwd.is_empty() { "." } else { &cwd }))
+            format!("cd && cd -- {} || exit; ", quote_for_sh(if cwd.is_empty() { "." } else { &cwd }))
         });
         let run = match (&agent, &self.command) {
             (Some(Launch { program, args, env, .. }), _) => {
@@ -62,7 +59,7 @@ impl Spec {
                 Some(format!(
                     "export {}; exec {} {}",
                     words(&exports),
-                    quoted(&program.display().to_string()),
+                    quote_for_sh(&program.display().to_string()),
                     words(args)
                 ))
             }
@@ -70,9 +67,9 @@ impl Spec {
             _ if !self.env.is_empty() || self.init.all().next().is_some() => None,
             (None, None) => Some(r#"exec "$SHELL" -l"#.to_owned()),
             (None, Some(line)) if self.args.is_empty() => {
-                Some(format!(r#"exec "$SHELL" -c {}"#, quoted(line)))
+                Some(format!(r#"exec "$SHELL" -c {}"#, quote_for_sh(line)))
             }
-            (None, Some(program)) => Some(format!("exec {} {}", quoted(program), words(&self.args))),
+            (None, Some(program)) => Some(format!("exec {} {}", quote_for_sh(program), words(&self.args))),
         };
         let mut passed = record.meta.clone();
         let is_for_here = |key: &str| {

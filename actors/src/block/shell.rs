@@ -154,10 +154,14 @@ impl<'a> Shell<'a> {
             Dialect::Pwsh => {
                 word.chars().flat_map(|c| [c].repeat(1 + usize::from("'‘’‚‛".contains(c)))).collect()
             }
-            _ => word.replace('\'', r"'\''"),
+            _ => return quote_for_sh(word),
         };
         format!("'{inside}'")
     }
+}
+
+pub(super) fn quote_for_sh(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
 }
 
 const BASH_LOGIN: &str = "[ -r /etc/profile ] && . /etc/profile

@@ -33,6 +33,21 @@ pub(super) struct Outbox {
     receipts: BTreeMap<String, (RequestId, Progress)>,
 }
 
+impl Outbox {
+    /// What was looked up for a letter can come here after later news of it.
+    fn owe(&mut self, id: RequestId, progress: Progress) {
+        let stage = |progress: &Progress| match progress {
+            Progress::Typing | Progress::Untyped => 0,
+            Progress::Delivered => 1,
+            Progress::Accepted => 2,
+            _ => 3,
+        };
+        if self.receipts.get(id.as_str()).is_none_or(|(_, owed)| stage(owed) <= stage(&progress)) {
+            self.receipts.insert(id.to_string(), (id, progress));
+        }
+    }
+}
+
 impl Node {
     pub(super) fn stir(&self, node: &Name, target: BlockId) {
         let mut outboxes = self.outboxes.borrow_mut();
@@ -42,12 +57,7 @@ impl Node {
     }
 
     pub(super) fn owe(&self, node: &Name, id: RequestId, progress: Progress) {
-        self.outboxes
-            .borrow_mut()
-            .entry(node.clone())
-            .or_default()
-            .receipts
-            .insert(id.to_string(), (id, progress));
+        self.outbox(node, |outbox| outbox.owe(id, progress));
         self.has_post.notify_one();
     }
 
@@ -282,4 +292,14 @@ fn item_of(Letter { header, body, .. }: &Letter, target: BlockId, hold: std::tim
         body: body.clone(),
         terms,
     }
+}
+
+#[test]
+fn old_news_does_not_replace_an_answer_that_is_still_owed() {
+    let (mut outbox, id, answer) =
+        (Outbox::default(), RequestId::random(), Progress::Answered("yes".to_owned()));
+    for progress in [Progress::Accepted, answer.clone(), Progress::Delivered] {
+        outbox.owe(id.clone(), progress);
+    }
+    assert_eq!(Vec::from_iter(outbox.receipts.into_values()), [(id, answer)]);
 }

@@ -7,6 +7,7 @@ use troupe_protocol::{Error, Place, ProviderInfo, meta};
 
 use super::{Run, blocking};
 use crate::block::BlockHandle;
+use crate::process::environment::expand_home;
 use crate::process::{Process, environment};
 use crate::{Caller, Runtime, checkout};
 
@@ -41,7 +42,7 @@ fn place_of(block: &BlockHandle) -> Option<Place> {
     let running =
         block.status().shellprocpid.filter(|_| !block.is_contained()).and_then(|pid| Process(pid).cwd());
     let given = Path::new(record.meta.get(meta::CMD_CWD).and_then(|cwd| cwd.as_str()).unwrap_or("~"));
-    let cwd = running.unwrap_or_else(|| Path::new(home).join(given.strip_prefix("~").unwrap_or(given)));
+    let cwd = running.unwrap_or_else(|| Path::new(home).join(expand_home(given, home)));
     let shown =
         cwd.strip_prefix(home).map_or(cwd.clone(), |rest| Path::new("~").join(rest).components().collect());
     record.controller.map(|_| Place {

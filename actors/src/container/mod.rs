@@ -8,12 +8,14 @@ pub mod bridge;
 mod engine;
 mod fault;
 mod gate;
+mod git_guard;
+mod image;
 pub mod inside;
+mod install;
 pub(crate) mod kit;
 mod mounts;
 mod prepare;
 mod reclaim;
-mod warden;
 
 use std::cell::RefCell;
 use std::os::unix::fs::MetadataExt;
@@ -165,7 +167,7 @@ pub(crate) struct Container {
     preparing: Option<SpawnHandle>,
     /// The engine's events are being followed.
     following: Option<SpawnHandle>,
-    warden: Option<SpawnHandle>,
+    git_guard: Option<SpawnHandle>,
 }
 
 #[derive(Clone)]
@@ -221,9 +223,9 @@ impl Container {
 
     /// It ends at once if the container has no repository.
     fn post_warden(&mut self, ctx: &mut Context<Self>) {
-        let kept = warden::keep(self.state.services.clone(), self.state.block);
-        let warden = ctx.spawn(kept.into_actor(self).map(|_, _, _| ()));
-        self.warden.replace(warden).map(|last| ctx.cancel_future(last));
+        let kept = git_guard::keep(self.state.services.clone(), self.state.block);
+        let git_guard = ctx.spawn(kept.into_actor(self).map(|_, _, _| ()));
+        self.git_guard.replace(git_guard).map(|last| ctx.cancel_future(last));
     }
 
     /// Ends the preparation, and any install, since nobody waits for it any more.
@@ -314,7 +316,7 @@ impl Supervised for Container {
             waiting: Waiting::default(),
             preparing: None,
             following: None,
-            warden: None,
+            git_guard: None,
         })
     }
 }
@@ -370,8 +372,8 @@ impl Handler<Shut> for Container {
 
     fn handle(&mut self, _: Shut, ctx: &mut Context<Self>) -> Self::Result {
         const PATIENCE: Duration = Duration::from_secs(3);
-        self.warden.take().map(|warden| ctx.cancel_future(warden));
-        warden::end(&self.state.services.settings.block_dir(self.state.block));
+        self.git_guard.take().map(|git_guard| ctx.cancel_future(git_guard));
+        git_guard::end(&self.state.services.settings.block_dir(self.state.block));
         self.abandon(ctx);
         let (engine, name) = (self.engine(), name_of(self.state.block));
         let stop = async move {

@@ -8,6 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::fault::Fault;
+use crate::process::environment::expand_home;
 
 /// In a repository's own folder this says, as its absence does, that the config and hooks are right there.
 /// It is put there only so that it can be mounted read-only.
@@ -227,7 +228,7 @@ pub(super) fn volume(
             Source::Volume(source.to_owned())
         }
         path if path.is_absolute() || path.starts_with("~") => {
-            let given = user_home.join(path.strip_prefix("~").unwrap_or(path));
+            let given = expand_home(path, user_home);
             let real = given.canonicalize().map_err(|error| refuse(&error.to_string()))?;
             let is_within_reach = |other: &Mount| matches!(&other.source, Source::Path(dir) if other.is_writable && given.starts_with(dir));
             if real != given && others.iter().any(is_within_reach) {

@@ -4,13 +4,10 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use bollard::errors::Error as EngineError;
 use bollard::models::{self, ContainerCreateBody, ExecConfig, HostConfig, MountType, MountVolumeOptions};
-use bollard::query_parameters::{CreateContainerOptions, CreateImageOptions};
-use futures_util::StreamExt;
-use tokio::time::timeout;
+use bollard::query_parameters::CreateContainerOptions;
 use troupe_protocol::{Install, InstallState};
 use uuid::Uuid;
 
@@ -18,28 +15,17 @@ use super::engine::{self, BLOCK_LABEL, Engine, HOME_LABEL};
 use super::fault::{Fault, detail};
 use super::inside::{INSIDE_VERB, Task};
 use super::mounts::{self, Forbidden, Mount, Obeyed, Source};
-use super::{CLI, ENGINES, GIT_FOLDERS, HOME, Pins, RUN, Ready, Step, Wish, inode_of, kit, warden};
+use super::{CLI, ENGINES, GIT_FOLDERS, HOME, Pins, RUN, Ready, Step, Wish, git_guard, inode_of, kit};
 use crate::access::digest;
 use crate::checkout::git_setting;
 use crate::runtime::Services;
 use crate::store::Batch;
-
-/// How long a pull may make no progress, and how long an install may take.
-const STALL: Duration = Duration::from_secs(120);
-const INSTALL_PATIENCE: Duration = Duration::from_secs(900);
 
 /// A digest of all that a container was made with. Another one means that it must be made again.
 const MAKE_LABEL: &str = "troupe.make";
 
 /// The same for the files that are mounted. A file that the host has replaced is mounted no longer.
 const FILES_LABEL: &str = "troupe.files";
-
-/// `$1` is the package, `$2` its command, and `$3` a new folder. The link appears whole or not at all.
-const INSTALL: &str = r#"set -e; umask 022
-command -v npm >/dev/null || { echo "the image has no npm"; exit 127; }
-npm install --prefix "$3" --no-audit --no-fund --no-progress --loglevel=error "$1"
-"$3/node_modules/.bin/$2" --version >/dev/null
-ln -sn "$3" "${3%/*}/current" || rm -rf "$3""#;
 
 /// What an earlier preparation found, and need not be looked for again while that container runs.
 #[derive(Clone)]
@@ -117,7 +103,7 @@ impl Preparation<'_> {
         });
         let (started_at, is_fresh) = self.start(&engine, &wish.name, body).await?;
         if let Some(config) = config.as_ref().filter(|_| is_fresh) {
-            warden::begin(&self.services.settings.block_dir(wish.block), config)?;
+            git_guard::begin(&self.services.settings.block_dir(wish.block), config)?;
         }
 
         if known.started_at != started_at {
@@ -217,7 +203,7 @@ impl Preparation<'_> {
     }
 
     /// Says when the work begins, and how it ended.
-    async fn noticed<'a, F: Future<Output = Result<(), Fault>>>(
+    pub(super) async fn noticed<'a, F: Future<Output = Result<(), Fault>>>(
         &self,
         what: &'a str,
         work: impl FnOnce(&'a str) -> F,
@@ -231,67 +217,6 @@ impl Preparation<'_> {
             Err(fault) => notice.failed(fault.to_string()),
         }));
         outcome
-    }
-
-    /// Gives its id.
-    async fn image(&self, engine: &Engine) -> Result<String, Fault> {
-        let name = &self.wish.image;
-        let look = async || {
-            Ok::<_, Fault>(
-                engine
-                    .found(
-                        engine
-                            .docker
-                            .inspect_image(name, None::<bollard::query_parameters::InspectImageOptions>)
-                            .await,
-                    )?
-                    .and_then(|image| image.id),
-            )
-        };
-        if let Some(id) = look().await? {
-            return Ok(id);
-        }
-        self.noticed(name, |name| self.pull(engine, name)).await?;
-        look().await?.ok_or_else(|| Fault::ImageMissing(name.clone()))
-    }
-
-    async fn pull(&self, engine: &Engine, image: &str) -> Result<(), Fault> {
-        // With no tag, the engine would pull them all.
-        let has_tag = image.rsplit('/').next().is_some_and(|last| last.contains([':', '@']));
-        let options = CreateImageOptions {
-            from_image: Some(image.to_owned()),
-            tag: (!has_tag).then(|| "latest".to_owned()),
-            ..Default::default()
-        };
-        let (mut reports, mut layers, mut shown) =
-            (engine.docker.create_image(Some(options), None, None), HashMap::new(), None);
-        let stalled = |_| Fault::RegistryUnreachable {
-            image: image.to_owned(),
-            detail: format!("nothing came for {} s", STALL.as_secs()),
-        };
-        while let Some(report) = timeout(STALL, reports.next()).await.map_err(stalled)? {
-            let report = report.map_err(|error| match error {
-                EngineError::DockerResponseServerError { message, .. }
-                | EngineError::DockerStreamError { error: message } => Fault::of_pull(image, &message),
-                other => engine.fault(other),
-            })?;
-            if let (Some(layer), Some("Downloading"), Some(progress)) =
-                (report.id, report.status.as_deref(), report.progress_detail)
-            {
-                layers.insert(layer, (progress.current.unwrap_or(0), progress.total.unwrap_or(0)));
-                let (done, all) = layers
-                    .values()
-                    .fold((0, 0), |(done, all), (current, total)| (done + current, all + total));
-                let megabytes = (done / 1_000_000, all / 1_000_000);
-                if shown.replace(megabytes) != Some(megabytes) {
-                    (self.tell)(Step::Progress(format!(
-                        "pulling {image}: {} of {} MB",
-                        megabytes.0, megabytes.1
-                    )));
-                }
-            }
-        }
-        Ok(())
     }
 
     fn body(&self, known: &Known, image: &str, mounts: impl Iterator<Item = Mount>) -> ContainerCreateBody {
@@ -352,7 +277,7 @@ impl Preparation<'_> {
     }
 
     /// Makes it, or makes it again if it differs. Gives when it was started, and whether that was now.
-    async fn start(
+    pub(super) async fn start(
         &self,
         engine: &Engine,
         name: &str,
@@ -372,7 +297,7 @@ impl Preparation<'_> {
         let [is_same, has_same_files] = labels.each_ref().map(|(label, value)| own.get(label) == Some(value));
         let state = found.and_then(|found| found.state).unwrap_or_default();
         let is_running = state.running == Some(true);
-        // The warden stands in for the mounts while a drawer or a job would be lost with the container.
+        // The guard stands in for the mounts while a drawer or a job would be lost with the container.
         let will_do =
             self.wish.is_guest || (is_same && (has_same_files || engine.runs_more_than_one(name).await));
         match (is_running, is_same) {
@@ -398,46 +323,6 @@ impl Preparation<'_> {
             engine.inspect(name).await?.ok_or(Fault::Stopped)?.state.and_then(|state| state.started_at),
             true,
         ))
-    }
-
-    /// In a container of its own, so that a package's scripts see no workspace and no credentials, and
-    /// so that agents, who share the volume, can have it read-only.
-    async fn install(
-        &self,
-        engine: &Engine,
-        body: ContainerCreateBody,
-        package: &str,
-        program: &str,
-    ) -> Result<(), Fault> {
-        let (name, folder) = (super::installer_of(&self.wish.name), format!("{CLI}/{}", Uuid::new_v4()));
-        let failed = |detail| Fault::Install { package: package.to_owned(), detail };
-        engine.remove(&name).await?;
-        self.start(engine, &name, body).await?;
-        let own = self.wish.env.iter().filter(|(name, _)| name.eq_ignore_ascii_case("npm_config_registry"));
-        let env = own
-            .chain(&self.services.settings.containers.install_env)
-            .map(|(name, value)| format!("{name}={value}"));
-        let cmd =
-            ["/bin/sh", "-c", INSTALL, "install", package, program, &folder].map(str::to_owned).to_vec();
-        let exec = ExecConfig {
-            cmd: Some(cmd),
-            env: Some(["HOME=/tmp".to_owned()].into_iter().chain(env).collect()),
-            ..Default::default()
-        };
-        let ran = timeout(INSTALL_PATIENCE, engine.run(&name, exec)).await;
-        engine.remove(&name).await?;
-        match ran
-            .map_err(|_| failed(format!("it took over {} minutes", INSTALL_PATIENCE.as_secs() / 60)))??
-        {
-            (0, _) => Ok(()),
-            (_, said) => {
-                let lines = said
-                    .lines()
-                    .filter(|line| !line.contains("A complete log"))
-                    .map(|line| line.trim_start_matches("npm error").trim_start_matches("npm ERR!"));
-                Err(failed(detail(&lines.collect::<Vec<_>>().join(" "))))
-            }
-        }
     }
 }
 

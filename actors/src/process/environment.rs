@@ -55,6 +55,11 @@ pub fn shell(env: &Environment) -> PathBuf {
     choices.map(PathBuf::from).find(|path| is_executable(path)).unwrap_or_else(|| "/bin/sh".into())
 }
 
+/// A path that begins with `~` starts from `home`. Any other stays as it is.
+pub fn expand_home(path: impl AsRef<Path>, home: impl AsRef<Path>) -> PathBuf {
+    path.as_ref().strip_prefix("~").map_or_else(|_| path.as_ref().to_owned(), |rest| home.as_ref().join(rest))
+}
+
 /// Finds a program as a shell in `cwd` would.
 pub fn find_program(program: &str, path: &str, cwd: &Path) -> Option<PathBuf> {
     let folders = if program.contains('/') { "" } else { path };

@@ -229,3 +229,11 @@ impl Process {
 fn base_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
+
+/// The machine's PTYs: how many are in use, and how many it allows.
+pub fn pty_use() -> Option<(u64, u64)> {
+    let read = |name: &str| {
+        std::fs::read_to_string(format!("/proc/sys/kernel/pty/{name}")).ok()?.trim().parse().ok()
+    };
+    read("nr").zip(read("max"))
+}

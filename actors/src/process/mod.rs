@@ -1,4 +1,4 @@
-//! Processes and their descriptors. Everything that is particular to Linux is in `linux`.
+//! Processes and their descriptors. What reads `/proc` is in `linux`, and what needs `unsafe` in `sys`.
 
 pub mod environment;
 mod keeper;
@@ -8,7 +8,9 @@ mod spawn;
 mod sys;
 
 pub use keeper::{Adopted, Hello, Keeper, KeeperError, Line};
-pub use linux::{Mark, Process, Usage, become_subreaper, move_to_file, watch_folder, with_short_path};
+pub use linux::{
+    Mark, Process, Usage, become_subreaper, move_to_file, pty_use, watch_folder, with_short_path,
+};
 pub use spawn::{Spawned, Stdio, spawn};
 pub(crate) use sys::give_back_memory;
 pub use sys::{Detach, detach, watch};

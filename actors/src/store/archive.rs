@@ -10,14 +10,14 @@ use serde_json::Value;
 use troupe_protocol::{Error, ErrorCode};
 
 use super::writer::Disk;
-use super::{Batch, FACTS, FORMAT, StoreError, open, table};
+use super::{Batch, FORMAT, StoreError, open, open_current, table};
 use crate::block::{ENVIRONMENTS, RECORDS, Record};
 use crate::new_secret;
 use crate::process::environment::{self, Environment};
 
-/// The tables of what is secret, or belongs to this machine.
-const LEFT_OUT: [&str; 6] =
-    ["block-environment/", "block-checkout/", "browser/", "signin-code/", "node-seed/", "container-"];
+/// The tables that are exported, by how their names begin. The rest is secret, or belongs to this machine.
+const EXPORTED: [&str; 10] =
+    ["store/", "block/", "terminal-run/", "tab/", "message", "nudges/", "audit", "call", "widget/", "node/"];
 
 const PART_BYTES: u64 = 1 << 20;
 
@@ -49,12 +49,21 @@ impl From<ArchiveError> for Error {
     }
 }
 
+/// Whether the store of a stopped home, if it has one, can be opened.
+pub fn check(home: &Path) -> Result<(), StoreError> {
+    let path = home.join("store");
+    if path.exists() { open_current(&path).map(drop) } else { Ok(()) }
+}
+
 pub fn export(home: &Path, mut out: impl Write) -> Result<(), ArchiveError> {
     let mut write = |line: Line| {
         serde_json::to_writer(&mut out, &line).map_err(io::Error::from).and_then(|()| out.write_all(b"\n"))
     };
-    let db = open(&home.join("store"))?;
-    write(Line::TroupeExport(FACTS.get(&db, "format")?.unwrap_or(FORMAT)))?;
+    if !home.join("store").exists() {
+        return Err(ArchiveError::Refused("no server has ever run in this home; is TROUPE_HOME right?"));
+    }
+    let db = open_current(&home.join("store"))?;
+    write(Line::TroupeExport(FORMAT))?;
     for record in table::every(&db, "") {
         let (key, json) = record?;
         let (key, mut value) =
@@ -62,7 +71,7 @@ pub fn export(home: &Path, mut out: impl Write) -> Result<(), ArchiveError> {
         if key.starts_with("block/") {
             value["secret"] = "".into();
         }
-        if !LEFT_OUT.iter().any(|table| key.starts_with(table)) {
+        if EXPORTED.iter().any(|table| key.starts_with(table)) {
             write(Line::Record(key, value))?;
         }
     }
@@ -96,7 +105,9 @@ pub fn export(home: &Path, mut out: impl Write) -> Result<(), ArchiveError> {
 /// Nothing is changed unless all of it can be read.
 pub fn import(home: &Path, from: impl BufRead, env: Environment) -> Result<(), ArchiveError> {
     if home.join("store").exists() || home.join("blocks").exists() {
-        return Err(ArchiveError::Refused("this home has a store already; set TROUPE_HOME to a new folder"));
+        return Err(ArchiveError::Refused(
+            "this home has a store already; move `store` and `blocks` out of it, or set TROUPE_HOME to a new folder",
+        ));
     }
     let (draft, env) = (tempfile::tempdir_in(home)?, environment::without_parent(env));
     let (store, blocks) = (draft.path().join("store"), draft.path().join("blocks"));

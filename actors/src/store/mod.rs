@@ -35,11 +35,11 @@ const CACHE_BYTES: u64 = 8 << 20;
 /// A server that was just killed can hold sled's lock for a moment.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
-const FACTS: Table<u32> = Table::new("store");
+const STORE_INFO: Table<u32> = Table::new("store");
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
-    #[error("cannot open the store in {}: {source}", .path.display())]
+    #[error("cannot open the store in {}: {source} (it is left as it is; to start afresh, move it away)", .path.display())]
     Open { path: PathBuf, source: sled::Error },
     #[error("the store in {} has format {found}, and this troupe reads format {FORMAT}; upgrade troupe", .path.display())]
     Format { path: PathBuf, found: u32 },
@@ -72,13 +72,10 @@ impl Store {
         arbiter: &ArbiterHandle,
         escalate: Escalation,
     ) -> Result<Self, StoreError> {
-        let db = open(path)?;
-        if let Some(found) = FACTS.get(&db, "format")?.filter(|found| *found != FORMAT) {
-            return Err(StoreError::Format { path: path.to_owned(), found });
-        }
-        let boot = FACTS.get(&db, "boots")?.unwrap_or(0) + 1;
+        let db = open_current(path)?;
+        let boot = STORE_INFO.get(&db, "boots")?.unwrap_or(0) + 1;
         let disk = Disk::open(db.clone(), path, escalate.clone())?;
-        disk.apply(Batch::default().put(FACTS, "format", &FORMAT).put(FACTS, "boots", &boot))?;
+        disk.apply(Batch::default().put(STORE_INFO, "format", &FORMAT).put(STORE_INFO, "boots", &boot))?;
         disk.sync()?;
         let (writer, inbox) = Mailbox::new(parent, "store");
         inbox.start(arbiter, disk, escalate);
@@ -133,6 +130,15 @@ impl Store {
     pub fn barrier(&self) -> impl Future<Output = Result<(), Error>> + use<> {
         self.commit(Batch::default())
     }
+}
+
+/// Refuses a store of another format.
+fn open_current(path: &Path) -> Result<sled::Db, StoreError> {
+    let db = open(path)?;
+    if let Some(found) = STORE_INFO.get(&db, "format")?.filter(|found| *found != FORMAT) {
+        return Err(StoreError::Format { path: path.to_owned(), found });
+    }
+    Ok(db)
 }
 
 fn open(path: &Path) -> Result<sled::Db, StoreError> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use actix::Arbiter;
 use futures_util::future::try_join_all;
 
-use super::{Batch, FACTS, Ring, Store, StoreError, Table};
+use super::{Batch, Ring, STORE_INFO, Store, StoreError, Table};
 use crate::kernel::Node;
 
 const NOTES: Table<String> = Table::new("note");
@@ -51,7 +51,7 @@ async fn commits_around_a_crash_are_all_acknowledged_and_there_after_reopening()
 async fn a_store_of_a_newer_format_is_refused_and_left_alone() {
     let dir = tempfile::tempdir().unwrap();
     let store = start(dir.path()).unwrap();
-    store.commit(Batch::default().put(FACTS, "format", &99)).await.unwrap();
+    store.commit(Batch::default().put(STORE_INFO, "format", &99)).await.unwrap();
     stop(store).await;
     for _ in 0..2 {
         assert!(matches!(start(dir.path()), Err(StoreError::Format { found: 99, .. })));

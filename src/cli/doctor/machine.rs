@@ -4,12 +4,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde::Serialize;
-use troupe_actors::process::environment::find_program;
+use troupe_actors::process::environment::{expand_home, find_program};
+use troupe_actors::{archive, process};
 use troupe_protocol::command::{GetServer, ListActors};
 use troupe_protocol::{ActorInfo, ActorState};
 
 use crate::cli::Client;
-use crate::config::ConfigError;
+use crate::config::{Config, ConfigError};
 use crate::failure::Failure;
 use crate::home::Home;
 
@@ -29,8 +30,19 @@ pub struct Check {
 /// An error is a problem.
 type Found = Result<String, String>;
 
-pub fn checks(home: &Home, mistake: Option<&ConfigError>, path: &str) -> Vec<Check> {
-    let config = match mistake {
+pub fn program(name: &str, path: &str) -> Option<std::path::PathBuf> {
+    find_program(
+        &expand_home(name, std::env::home_dir().unwrap_or_default()).to_string_lossy(),
+        path,
+        Path::new("."),
+    )
+}
+
+pub fn checks(home: &Home, config: &Result<Config, ConfigError>, path: &str) -> Vec<Check> {
+    let shell = config.as_ref().ok().and_then(|config| config.shell.as_ref());
+    let lost_shell = shell.filter(|shell| program(shell, path).is_none());
+    let config = match config.as_ref().err() {
+        None if let Some(shell) = lost_shell => Err(format!("its shell {shell:?} is not found")),
         Some(mistake) => Err(mistake
             .to_string()
             .lines()
@@ -40,17 +52,17 @@ pub fn checks(home: &Home, mistake: Option<&ConfigError>, path: &str) -> Vec<Che
         None if home.config.exists() => Ok(home.config.display().to_string()),
         None => Ok(format!("none at {}, so the defaults apply", home.config.display())),
     };
-    let program = |name: &str, needed_by: &str| {
-        let found = find_program(name, path, Path::new("."));
+    let optional = |name: &str, needed_by: &str| {
+        let found = program(name, path);
         Ok(found.map_or(format!("not found; {needed_by} needs it"), |path| path.display().to_string()))
     };
     let all = [
         ("config", config),
-        ("server", server()),
+        ("server", server(home)),
         ("disk", disk(&home.dir)),
         ("terminals", terminals()),
-        ("git", program("git", "--worktree")),
-        ("ssh", program("ssh", "--host")),
+        ("git", optional("git", "--worktree")),
+        ("ssh", optional("ssh", "--host")),
     ];
     let check = |(name, found): (_, Found)| Check {
         name,
@@ -60,13 +72,19 @@ pub fn checks(home: &Home, mistake: Option<&ConfigError>, path: &str) -> Vec<Che
     all.map(check).into()
 }
 
-fn server() -> Found {
+fn server(home: &Home) -> Found {
     let asked = Client::connect_if_running().and_then(|client| {
         let client = client.within(Some(SERVER_PATIENCE));
         Ok((client.run(&GetServer {})?, client.run(&ListActors {}).ok()))
     });
     let (server, tree) = match asked {
-        Err(Failure::NotRunning) => return Ok("not running; any command starts it".to_owned()),
+        Err(Failure::NotRunning) => {
+            let store = home.lock().ok().map(|_lock| archive::check(&home.dir));
+            return store
+                .unwrap_or(Ok(()))
+                .map(|()| "not running; any command starts it".to_owned())
+                .map_err(|error| error.to_string());
+        }
         Err(Failure::TimedOut(_)) => {
             return Err("it does not answer; `troupe server restart` replaces it".to_owned());
         }
@@ -95,10 +113,7 @@ fn disk(home: &Path) -> Found {
 }
 
 fn terminals() -> Found {
-    let read = |name: &str| {
-        std::fs::read_to_string(format!("/proc/sys/kernel/pty/{name}")).ok()?.trim().parse::<u64>().ok()
-    };
-    match read("nr").zip(read("max")) {
+    match process::pty_use() {
         Some((used, most)) if used + LEAST_FREE_PTYS > most => {
             Err(format!("{used} of {most} in use; raise kernel.pty.max"))
         }

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde::Serialize;
-use troupe_actors::process::environment;
 
 use super::support::output;
 use crate::config::Config;
@@ -36,12 +35,12 @@ impl Args {
     pub fn run(self) -> Result<(), Failure> {
         let (home, path) = (Home::find()?, &std::env::var("PATH").unwrap_or_default());
         let config = Config::load(&home.config);
-        let checks = machine::checks(&home, config.as_ref().err(), path);
+        let checks = machine::checks(&home, &config, path);
         let verdict =
             if checks.iter().any(|check| check.is_problem) { Err(Failure::Status(1)) } else { Ok(()) };
         let providers = config.unwrap_or_else(|_| Config::defaults()).providers;
         let findings = providers.into_iter().map(async |(name, provider)| {
-            let path = environment::find_program(&expanded(&provider.command), path, Path::new("."));
+            let path = machine::program(&provider.command, path);
             // Any other command could take the flag for a prompt, and act on it.
             let version = match path.as_deref().filter(|_| provider.install.is_some()) {
                 Some(path) => version(path).await,
@@ -84,11 +83,6 @@ impl Args {
         };
         output::table(["CHECK", "FOUND"], checks.into_iter().map(row)).and(verdict)
     }
-}
-
-fn expanded(command: &str) -> String {
-    let in_home = command.strip_prefix("~/").zip(std::env::home_dir());
-    in_home.map_or_else(|| command.to_owned(), |(rest, home)| home.join(rest).display().to_string())
 }
 
 async fn version(program: &Path) -> Option<String> {

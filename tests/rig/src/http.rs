@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{PATIENCE, Troupe};
 
@@ -30,6 +30,13 @@ impl Troupe {
 
     pub fn token(&self) -> String {
         std::fs::read_to_string(self.home().join("token")).unwrap()
+    }
+
+    /// Signs a browser in, and gives its token.
+    pub fn browser(&self, read_only: bool) -> String {
+        let link = self.post("/api/v1/commands/admin.signin", json!({"read_only": read_only})).expect(200);
+        let code = link["url"].as_str().unwrap().split_once("#code=").unwrap().1;
+        self.post("/api/v1/signin", json!({"code": code})).expect(200)["token"].as_str().unwrap().to_owned()
     }
 
     /// As the operator, unless changed.

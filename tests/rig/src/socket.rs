@@ -25,7 +25,7 @@ impl Troupe {
         self.upgrade(path, &[("Authorization", &format!("Bearer {token}"))]).unwrap()
     }
 
-    /// The error is the status of the refusal.
+    /// The error is the status of the refusal, or 0 if the server went away.
     pub fn upgrade(&self, path: &str, headers: &[(&str, &str)]) -> Result<Socket, u16> {
         let stream = TcpStream::connect(self.address()).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
@@ -44,6 +44,7 @@ impl Troupe {
             Err(HandshakeError::Failure(tungstenite::Error::Http(response))) => {
                 Err(response.status().as_u16())
             }
+            Err(HandshakeError::Failure(_)) => Err(0),
             Err(error) => panic!("{error}"),
         }
     }

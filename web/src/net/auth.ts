@@ -12,7 +12,7 @@ export interface Credentials {
   fresh: boolean;
 }
 
-export type AuthState =
+type AuthState =
   | { kind: "signing-in" }
   | { kind: "signed-out"; reason: string | null }
   | { kind: "signed-in"; credentials: Credentials };

@@ -18,7 +18,7 @@ type Requests = Methods &
 
 export type Link = "connecting" | "open" | "reconnecting";
 
-export class RequestError extends Error {
+class RequestError extends Error {
   readonly code: ErrorCode;
 
   constructor(error: ApiError) {

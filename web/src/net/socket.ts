@@ -7,7 +7,7 @@ const LONGEST_RETRY_MS = 5_000;
 /** A connection that lasts this long was a success, so the back-off starts again. */
 const STEADY_MS = 2_000;
 
-export interface SocketHandlers {
+interface SocketHandlers {
   /** The path and query, asked for anew at each attempt. */
   path(): string;
   opened(): void;

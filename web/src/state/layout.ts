@@ -21,7 +21,7 @@ export interface Divider {
   at: number;
 }
 
-export interface Arrangement {
+interface Arrangement {
   panes: { id: BlockId; rect: Rect }[];
   dividers: Divider[];
 }

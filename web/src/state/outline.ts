@@ -5,7 +5,7 @@ import { blocksOf } from "./layout";
 import { drawerOf, findBlock, waitsForPerson, type Roster } from "./roster";
 
 /** A block, with its drawer if it has one. The two are always listed together. */
-export interface Family {
+interface Family {
   block: Block;
   drawer: Block | undefined;
 }

@@ -5,7 +5,7 @@ import { reasonOf } from "../net/client";
 import type { Session } from "./session";
 import { useStore } from "./store";
 
-export interface Loaded<T> {
+interface Loaded<T> {
   value: T | null;
   failure: string | null;
 }

@@ -14,7 +14,7 @@ export type Destination = { tab: string | null } | { beside: BlockId; side: Side
 
 export type Kind = "agent" | "shell" | "command" | "page";
 
-export type Overlay =
+type Overlay =
   | { is: "launcher"; kind: Kind; to?: Destination }
   | { is: "palette"; about?: Block }
   | { is: "devices" }

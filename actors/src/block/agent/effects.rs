@@ -9,7 +9,7 @@ use troupe_protocol::keeper::{Child, Request};
 use troupe_protocol::{Call, Error, Meta, Outcome, limits, meta};
 
 use super::conversation::Effect;
-use super::opener::Charge;
+use super::shared_budget::Charge;
 use super::{Agent, driver};
 use crate::attention::{CallHandle, Lifetime, Raise, Withdraw};
 use crate::block::BlockCore;

@@ -12,11 +12,11 @@ mod journal;
 mod lifecycle;
 mod lines;
 mod mail;
-mod opener;
 mod pipes;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod properties;
 mod retry_log;
+mod shared_budget;
 mod timers;
 
 use std::collections::{HashSet, VecDeque};

@@ -9,6 +9,7 @@ use std::time::Duration;
 use actix::prelude::*;
 
 use super::Agent;
+use crate::process::environment::expand_home;
 
 const PERIOD: Duration = Duration::from_secs(1);
 
@@ -50,7 +51,7 @@ impl Agent {
             return;
         };
         self.is_following_log = true;
-        let folder = Path::new(&home).join(folder.strip_prefix("~").unwrap_or(&folder));
+        let folder = Path::new(&home).join(expand_home(folder, &home));
         self.look_at_log_later(ends_of(&folder), folder, ctx);
     }
 

@@ -1,4 +1,4 @@
-//! A block's meta, parsed. Nothing past this file reads a meta key.
+//! A block's meta, parsed and checked.
 
 mod agent;
 mod container;

@@ -33,11 +33,14 @@ impl Echo {
         self.now() < self.awaited_until.load(Relaxed)
     }
 
-    /// Whether someone is typing into another terminal, or another has flooded since this one last did.
+    pub(super) fn is_typed_elsewhere(&self, spawn: u64) -> bool {
+        let typed_into = self.typed_into.load(Relaxed);
+        ![0, spawn].contains(&typed_into) && self.now() < self.awaited_until.load(Relaxed) + TYPING_MICROS
+    }
+
+    /// Whether another has flooded since this one last did.
     pub(super) fn has_rival(&self, spawn: u64) -> bool {
-        let is_typing = self.now() < self.awaited_until.load(Relaxed) + TYPING_MICROS;
         self.last_flooder.swap(spawn, Relaxed) != spawn
-            || (is_typing && self.typed_into.load(Relaxed) != spawn)
     }
 
     fn now(&self) -> u64 {

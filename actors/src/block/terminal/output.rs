@@ -3,10 +3,13 @@
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
+use std::pin::Pin;
 use std::task::{self, Poll, ready};
+use std::time::Duration;
 
 use actix::prelude::*;
 use rustix::io::Errno;
+use tokio::time::{Sleep, sleep};
 use troupe_protocol::keeper::Child;
 use troupe_protocol::text::printable;
 
@@ -19,6 +22,10 @@ pub(super) const CHUNK_BYTES: usize = 64 << 10;
 
 /// More than a prompt or a key's echo.
 const FLOOD_BYTES: usize = 1 << 10;
+
+/// Between two reads of a flood while someone types into another terminal. At full speed it takes every core
+/// that the echo needs.
+const FLOOD_PAUSE: Duration = Duration::from_micros(500);
 
 /// What is read after the exit. A descendant that keeps writing cannot hold the exit back.
 const DRAIN_CHUNKS: usize = 16;
@@ -46,11 +53,11 @@ fn read_chunk(pty: &OwnedFd, enough: usize) -> (Vec<u8>, Flow) {
 
 impl Terminal {
     pub(super) fn read_output(&mut self, child: Child, ctx: &mut Context<Self>) {
-        let turn = Turn::default();
+        let (turn, mut pause) = (Turn::default(), None);
         drive(ctx, move |this: &mut Self, ctx, task| match this.life().running() == Some(child) {
             // Mail wakes the actor too, and a client's asking for more must not keep keys from being read.
             true if turn.is_over() => Poll::Pending,
-            true => this.poll_output(child, &turn, ctx, task),
+            true => this.poll_output(child, &turn, &mut pause, ctx, task),
             false => Poll::Ready(()),
         });
     }
@@ -59,6 +66,7 @@ impl Terminal {
         &mut self,
         child: Child,
         turn: &Turn,
+        pause: &mut Option<Pin<Box<Sleep>>>,
         ctx: &mut Context<Self>,
         task: &mut task::Context<'_>,
     ) -> Poll<()> {
@@ -66,6 +74,9 @@ impl Terminal {
         let echo = &self.state.block.services.echo;
         if self.is_flooding && !self.owes_echo && echo.is_awaited() {
             return turn.end(task);
+        }
+        if let Some(sleep) = pause.as_mut().filter(|_| !self.owes_echo) {
+            ready!(sleep.as_mut().poll(task));
         }
         let readable = pty.poll_read_ready(task);
         self.owes_echo &= readable.is_pending() && echo.is_awaited();
@@ -79,6 +90,8 @@ impl Terminal {
         let has_rival = self.is_flooding && echo.has_rival(child.spawn);
         let (chunk, flow) = read_chunk(pty.get_ref(), if has_rival { FLOOD_BYTES } else { CHUNK_BYTES });
         self.is_flooding = chunk.len() > FLOOD_BYTES;
+        *pause =
+            (self.is_flooding && echo.is_typed_elsewhere(child.spawn)).then(|| Box::pin(sleep(FLOOD_PAUSE)));
         let mut has_more = matches!(flow, Flow::More);
         if matches!(flow, Flow::Empty) {
             readable.clear_ready();

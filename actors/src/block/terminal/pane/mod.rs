@@ -24,7 +24,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use bytes::Bytes;
-use troupe_protocol::TermSize;
+use troupe_protocol::{TermSize, limits};
 
 use self::checkpoint::Checkpoints;
 use self::emulator::Emulator;
@@ -39,8 +39,6 @@ const SNAPSHOT_LINES: usize = 1_000;
 const SNAPSHOT_BYTES: usize = 1 << 20;
 /// Half of what the log keeps.
 const RESUME_BYTES: u64 = 4 << 20;
-/// Bounds the time that one `text` call takes.
-const MOST_TEXT_LINES: usize = 50_000;
 /// History that `text` reads for each line asked, and at least, so that an endless line costs little.
 const TEXT_BYTES_PER_LINE: usize = 4 << 10;
 const LEAST_TEXT_BYTES: usize = 1 << 20;
@@ -128,7 +126,7 @@ impl Pane {
     /// The visible screen, or the last `lines` lines of history, primary screen and alternate screen.
     /// Wrapped lines are joined and trailing blanks trimmed; there is no final newline.
     pub fn text(&mut self, lines: Option<usize>, ansi: bool) -> io::Result<String> {
-        let Some(lines) = lines.map(|lines| lines.min(MOST_TEXT_LINES)) else {
+        let Some(lines) = lines.map(|lines| lines.min(limits::SCREEN_LINES)) else {
             return Ok(text::readable(&self.screen()?.visible_lines(), usize::MAX, ansi));
         };
         let screens = self.screen()?.all_lines();

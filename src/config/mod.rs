@@ -1,5 +1,8 @@
 //! The config: the embedded defaults, with the user's `config.toml` over them.
 
+mod mistake;
+mod values;
+
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -7,52 +10,21 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use toml::Value::Table;
-use toml::de::{DeTable, DeValue};
+use troupe_actors::process::environment::expand_home;
 use troupe_actors::{Alerts, ClusterRules, ContainerRules, HostRules, MessageRules, Provider, TimeLimits};
-use troupe_protocol::text::is_web_address;
 use troupe_protocol::{McpServer, Name};
 
+use crate::home::Home;
+pub use mistake::ConfigError;
+use mistake::Mistake;
+pub use values::DetachKey;
+use values::{HostAndPort, HostName, Image, Time, Variable, WebAddress};
+
+/// In the home: the text of the last config that could be read.
+const LAST_GOOD: &str = "config.last-good.toml";
+
 const DEFAULTS: [&str; 2] =
-    [include_str!("../config/default.toml"), include_str!("../config/providers.toml")];
-
-#[derive(Debug, thiserror::Error)]
-pub enum ConfigError {
-    #[error("cannot read {}: {source}", .path.display())]
-    Read { path: PathBuf, source: io::Error },
-    #[error("{}: {}{}", .path.display(), .source.to_string().trim_end(), nearest(.source.message()))]
-    Parse { path: PathBuf, source: Box<toml::de::Error> },
-    #[error("{}, line {line}: [{table}] {problem}{}", .path.display(), nearest(.problem))]
-    Table { path: PathBuf, line: usize, table: String, problem: String },
-}
-
-/// What is wrong in a table that is checked after it was read, and the keys that lead there.
-struct Mistake(Vec<String>, String);
-
-impl Mistake {
-    /// Its line is that of the last of those keys that the file has.
-    fn placed(self, table: &[&str], text: &str, path: &Path) -> ConfigError {
-        let document = DeTable::parse(text).ok().map(|root| DeValue::Table(root.into_inner()));
-        let (mut value, mut at) = (document.as_ref(), 0);
-        for key in table.iter().copied().chain(self.0.iter().map(String::as_str)) {
-            let inner = value.and_then(|value| {
-                key.parse().ok().and_then(|index: usize| value.get(index)).or(value.get(key))
-            });
-            (value, at) = inner.map_or((None, at), |inner| (Some(inner.get_ref()), inner.span().start));
-        }
-        let line = 1 + text.bytes().take(at).filter(|byte| *byte == b'\n').count();
-        ConfigError::Table { path: path.to_owned(), line, table: table.join("."), problem: self.1 }
-    }
-}
-
-/// serde names what it did not know, and then all that it does, each in backticks.
-fn nearest(problem: &str) -> String {
-    let mut names = problem.split('`').skip(1).step_by(2);
-    let Some(given) = names.next().filter(|_| problem.starts_with("unknown ")) else { return String::new() };
-    let closest = names.map(|name| (strsim::damerau_levenshtein(given, name), name)).min();
-    closest
-        .filter(|(edits, _)| *edits <= given.len().div_ceil(2))
-        .map_or(String::new(), |(_, name)| format!("; did you mean `{name}`?"))
-}
+    [include_str!("../../config/default.toml"), include_str!("../../config/providers.toml")];
 
 #[derive(Debug, Default)]
 pub struct Config {
@@ -77,22 +49,6 @@ pub struct Config {
     provider_tables: BTreeMap<String, toml::Table>,
 }
 
-/// The character that is pressed with Ctrl.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[serde(try_from = "String")]
-pub struct DetachKey(pub u8);
-
-impl TryFrom<String> for DetachKey {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        match text.to_ascii_lowercase().strip_prefix("ctrl-").map(str::as_bytes) {
-            Some([key @ (b'a'..=b'z' | b'\\' | b']' | b'^' | b'_')]) => Ok(Self(*key)),
-            _ => Err("expected \"ctrl-\" and a letter or one of \\ ] ^ _"),
-        }
-    }
-}
-
 /// One file. Whatever it leaves out stays as it was.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -100,7 +56,7 @@ struct Layer {
     server: ServerLayer,
     terminal: TerminalLayer,
     watchdog: WatchdogLayer,
-    env: BTreeMap<String, String>,
+    env: BTreeMap<Variable, String>,
     providers: std::collections::HashMap<Name, toml::Table>,
     agents: AgentsLayer,
     messages: MessagesLayer,
@@ -114,8 +70,8 @@ struct Layer {
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ServerLayer {
-    listen: Option<String>,
-    allowed_hosts: Option<Vec<String>>,
+    listen: Option<HostAndPort>,
+    allowed_hosts: Option<Vec<HostName>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -133,18 +89,6 @@ struct TerminalLayer {
 struct WatchdogLayer {
     max_runtime_hours: Option<Time<3_600>>,
     idle_timeout_minutes: Option<Time<60>>,
-}
-
-#[derive(Deserialize)]
-#[serde(try_from = "f64")]
-struct Time<const UNIT_SECONDS: u32>(Duration);
-
-impl<const UNIT_SECONDS: u32> TryFrom<f64> for Time<UNIT_SECONDS> {
-    type Error = &'static str;
-
-    fn try_from(units: f64) -> Result<Self, Self::Error> {
-        TimeLimits::duration(units * f64::from(UNIT_SECONDS)).map(Self)
-    }
 }
 
 #[derive(Default, Deserialize)]
@@ -171,24 +115,10 @@ struct AlertsLayer {
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ContainerLayer {
-    image: Option<String>,
+    image: Option<Image>,
     network: Option<String>,
     processes: Option<std::num::NonZeroU32>,
     install_env: Option<BTreeMap<String, String>>,
-}
-
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-struct WebAddress(String);
-
-impl TryFrom<String> for WebAddress {
-    type Error = &'static str;
-
-    fn try_from(url: String) -> Result<Self, Self::Error> {
-        is_web_address(&url)
-            .then_some(Self(url))
-            .ok_or("expected an address that begins with http:// or https://")
-    }
 }
 
 impl Config {
@@ -198,14 +128,25 @@ impl Config {
     }
 
     pub fn load(path: &Path) -> Result<Self, ConfigError> {
-        match std::fs::read_to_string(path) {
-            Ok(text) => Self::defaults().with(&text, path),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::defaults()),
-            Err(source) => Err(ConfigError::Read { path: path.to_owned(), source }),
+        Self::defaults().with(&read(path)?, path)
+    }
+
+    /// For what must go on though the file has been broken since the server started. Gives the mistake too.
+    pub fn load_or_last_good(home: &Home) -> (Self, Option<ConfigError>) {
+        let parse = |text: &str| Self::defaults().with(text, &home.config);
+        let last_good = read(&home.dir.join(LAST_GOOD)).unwrap_or_default();
+        match read(&home.config).and_then(|text| Ok((parse(&text)?, text))) {
+            Ok((config, text)) => {
+                if text != last_good {
+                    drop(home.write(LAST_GOOD, &text));
+                }
+                (config, None)
+            }
+            Err(error) => (parse(&last_good).unwrap_or_else(|_| Self::defaults()), Some(error)),
         }
     }
 
-    pub fn with(mut self, text: &str, path: &Path) -> Result<Self, ConfigError> {
+    fn with(mut self, text: &str, path: &Path) -> Result<Self, ConfigError> {
         let Layer {
             server,
             terminal,
@@ -222,6 +163,15 @@ impl Config {
         } = toml::from_str(text)
             .map_err(|source| ConfigError::Parse { path: path.to_owned(), source: source.into() })?;
         for (name, mut layer) in providers {
+            let alike =
+                self.providers.keys().find(|known| strsim::damerau_levenshtein(known, name.as_str()) == 1);
+            if let Some(known) = alike
+                .filter(|_| !layer.contains_key("controller") && !self.providers.contains_key(name.as_str()))
+            {
+                let mistake =
+                    Mistake(Vec::new(), format!("has no `controller`; did you mean [providers.{known}]?"));
+                return Err(mistake.placed(&["providers", name.as_str()], text, path));
+            }
             let table = self.provider_tables.entry(name.to_string()).or_default();
             for key in ["tui", "container"] {
                 if let (Some(Table(known)), Some(Table(own))) = (table.get(key), layer.get_mut(key)) {
@@ -253,19 +203,21 @@ impl Config {
                 &mut rules.tls_cert,
                 &mut rules.tls_key,
             ];
-            files.into_iter().flatten().for_each(|file| *file = beside(path, file));
+            files.into_iter().flatten().for_each(|file| *file = resolve_path(path, file));
         }
         Ok(Self {
             durable: terminal.durable,
             hosts,
             cluster,
-            listen: server.listen.or(self.listen),
-            allowed_hosts: server.allowed_hosts.unwrap_or(self.allowed_hosts),
+            listen: server.listen.map(|address| address.0).or(self.listen),
+            allowed_hosts: server
+                .allowed_hosts
+                .map_or(self.allowed_hosts, |hosts| hosts.into_iter().map(|host| host.0).collect()),
             detach_key: terminal.detach_key.unwrap_or(self.detach_key),
             agent_programs: terminal.agent_programs.unwrap_or(self.agent_programs),
             shell: terminal.shell.or(self.shell),
             shell_options: terminal.shell_options.unwrap_or(self.shell_options),
-            env: self.env.into_iter().chain(env).collect(),
+            env: self.env.into_iter().chain(env.into_iter().map(|(name, value)| (name.0, value))).collect(),
             limits: TimeLimits {
                 runtime: watchdog.max_runtime_hours.map_or(self.limits.runtime, |time| time.0),
                 idle: watchdog.idle_timeout_minutes.map_or(self.limits.idle, |time| time.0),
@@ -279,7 +231,7 @@ impl Config {
                 chain_limit: messages.chain_limit.unwrap_or(self.messages.chain_limit),
             },
             containers: ContainerRules {
-                image: container.image.unwrap_or(self.containers.image),
+                image: container.image.map_or(self.containers.image, |image| image.0),
                 network: container.network.or(self.containers.network),
                 processes: container.processes.map_or(self.containers.processes, Into::into),
                 install_env: container.install_env.unwrap_or(self.containers.install_env),
@@ -295,10 +247,14 @@ impl Config {
 }
 
 /// A path as the config gives it: from the user's home after `~`, and else from the config's own folder.
-fn beside(config: &Path, path: &Path) -> PathBuf {
-    match (path.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => config.with_file_name("").join(path),
+fn resolve_path(config: &Path, path: &Path) -> PathBuf {
+    config.with_file_name("").join(expand_home(path, std::env::home_dir().unwrap_or_default()))
+}
+
+fn read(path: &Path) -> Result<String, ConfigError> {
+    match std::fs::read_to_string(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+        read => read.map_err(|source| ConfigError::Read { path: path.to_owned(), source }),
     }
 }
 
@@ -349,6 +305,11 @@ mod tests {
                 "\n[providers.claude]\nargs = []\ncomand = 'x'",
                 "line 4: [providers.claude] unknown field `comand`",
             ),
+            ("[providers.claud]\nargs = []", "did you mean [providers.claude]?"),
+            ("listen = '127.0.0.1:1'", "`listen` goes under [server]"),
+            ("[server]\nlisten = '7878'", "expected HOST:PORT"),
+            ("[server]\nallowed_hosts = ['https://a.example/']", "with no https://"),
+            ("[env]\n'A=B' = 'x'", "line 2"),
             ("[providers.claude]\n\ncommand = ''", "line 3: [providers.claude] `command` must be"),
             (
                 "[providers.claude.tui]\nrules = [\n{ state = 'busy' }]",

@@ -20,7 +20,7 @@ use crate::process::watch_folder;
 use crate::registry;
 use crate::runtime::Services;
 
-const FILE: &str = "warden.json";
+const FILE: &str = "git_guard.json";
 
 #[derive(Serialize, Deserialize)]
 struct Watch {
