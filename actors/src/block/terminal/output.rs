@@ -87,11 +87,11 @@ impl Terminal {
         }
         let Ok(mut readable) = ready!(readable) else { return Poll::Ready(()) };
         // A second read waits for the kernel to refill its 4 KiB, which it could do while another terminal is read.
-        let has_rival = self.is_flooding && echo.has_rival(child.spawn);
+        let gives_way = echo.is_typed_elsewhere(child.spawn);
+        let has_rival = gives_way || (self.is_flooding && echo.has_rival(child.spawn));
         let (chunk, flow) = read_chunk(pty.get_ref(), if has_rival { FLOOD_BYTES } else { CHUNK_BYTES });
         self.is_flooding = chunk.len() > FLOOD_BYTES;
-        *pause =
-            (self.is_flooding && echo.is_typed_elsewhere(child.spawn)).then(|| Box::pin(sleep(FLOOD_PAUSE)));
+        *pause = (self.is_flooding && gives_way).then(|| Box::pin(sleep(FLOOD_PAUSE)));
         let mut has_more = matches!(flow, Flow::More);
         if matches!(flow, Flow::Empty) {
             readable.clear_ready();
