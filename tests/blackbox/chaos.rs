@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -59,7 +59,10 @@ impl Drop for Stop<'_> {
 fn no_process_and_no_acknowledged_message_is_lost_and_everything_is_given_back() {
     let (faults, seed) = (setting("CHAOS_FAULTS", 40), setting("CHAOS_SEED", 1));
     let troupe = with_bots(
-        &format!("[providers.per-turn]\ncontroller = 'subprocess'\ncommand = 'cat'\n{}", tui_provider()),
+        &format!(
+            "[providers.per-turn]\ncontroller = 'subprocess'\ncommand = 'cat'\n{}",
+            tui_provider().replace("enter_after_ms = 0", "enter_after_ms = 200")
+        ),
         &[],
     );
     let base = holdings(&troupe);
@@ -113,8 +116,19 @@ fn no_process_and_no_acknowledged_message_is_lost_and_everything_is_given_back()
             let ask = |n: usize| {
                 let (id, agent) = (format!("t{n}"), ["agent:per-turn", "agent:tui"][n % 2]);
                 insist(troupe, "agent.send", json!({"address": agent, "message": id, "request_id": id}));
-                let receipt = insist(troupe, "message.get", json!({"request_id": id, "wait": "answered"}));
-                assert!(receipt["answer"].as_str().is_some_and(|answer| answer.contains(&id)), "{receipt}");
+                // Each new server waits two seconds before it presses Enter, and few of them live that long.
+                going().find(|_| {
+                    insist(troupe, "message.get", json!({"request_id": id}))["state"] == "answered"
+                });
+                eventually(|| match insist(troupe, "message.get", json!({"request_id": id})) {
+                    receipt if receipt["answer"].as_str().is_some_and(|answer| answer.contains(&id)) => {
+                        Ok(())
+                    }
+                    receipt => Err(format!(
+                        "{receipt} {}",
+                        insist(troupe, "block.explain", json!({"blockid": &agent[6..]}))
+                    )),
+                })
             };
             going().inspect(|n| ask(*n)).count()
         });
@@ -139,7 +153,7 @@ fn no_process_and_no_acknowledged_message_is_lost_and_everything_is_given_back()
             };
             going().inspect(|n| ask(*n)).count()
         });
-        let (_stop, mut stalled, mut crashes) = (Stop(&is_over), Vec::new(), BTreeMap::<_, u32>::new());
+        let (_stop, mut stalled, mut crashes) = (Stop(&is_over), Vec::new(), Vec::<(String, Instant)>::new());
         for fault in 0..faults {
             let mut dice = DefaultHasher::new();
             (seed, fault).hash(&mut dice);
@@ -166,13 +180,15 @@ fn no_process_and_no_acknowledged_message_is_lost_and_everything_is_given_back()
                 _ => {
                     // Half of them hit the few actors that everything leans on. A crash loop is another test's.
                     let mut actors = Vec::from_iter(troupe.actors().into_keys());
-                    actors.retain(|actor| {
-                        (kind % 2 == 0 || !actor.contains(':'))
-                            && crashes.get(actor).is_none_or(|count| *count < 10)
-                    });
+                    crashes.retain(|(_, at)| at.elapsed() < Duration::from_secs(61));
+                    actors
+                        .retain(|actor| crashes.iter().filter(|(crashed, _)| crashed == actor).count() < 10);
+                    if kind % 2 == 1 && actors.iter().any(|actor| !actor.contains(':')) {
+                        actors.retain(|actor| !actor.contains(':'));
+                    }
                     let actor = actors.swap_remove(pick % actors.len());
                     drop(troupe.request("POST", &format!("/admin/actors/{actor}/crash")).try_send());
-                    *crashes.entry(actor).or_default() += 1;
+                    crashes.push((actor, Instant::now()));
                     "actor crashes"
                 }
             };
