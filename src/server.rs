@@ -36,20 +36,7 @@ async fn serve(home: &Home) -> Result<(), Failure> {
         url: hello.url,
         operator_token: home.token()?,
         environment: environment::current(),
-        providers: config.providers,
-        agent_programs: config.agent_programs,
-        extra_environment: config.env,
-        shell: config.shell,
-        shell_options: config.shell_options,
-        limits: config.limits,
-        sleep_after: config.sleep_after,
-        messages: config.messages,
-        alerts: config.alerts,
-        containers: config.containers,
-        durable: config.durable,
-        hosts: config.hosts,
-        cluster: config.cluster,
-        mcp_servers: config.mcp_servers,
+        ..config.settings
     };
     let threads = Threads {
         control: Arbiter::current(),

@@ -76,7 +76,7 @@ impl Args {
     pub fn run(self) -> Result<(), Failure> {
         let caution = Config::load(&Home::find()?.config)
             .ok()
-            .and_then(|mut config| config.providers.remove(&self.provider)?.caution);
+            .and_then(|mut config| config.settings.providers.remove(&self.provider)?.caution);
         let keys = [
             (meta::AGENT_PROVIDER, self.provider.into()),
             (

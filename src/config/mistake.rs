@@ -11,7 +11,7 @@ pub enum ConfigError {
     Read { path: PathBuf, source: io::Error },
     #[error("{}: {}{}", .path.display(), in_plain_words(.source), nearest(.source.message()))]
     Parse { path: PathBuf, source: Box<toml::de::Error> },
-    #[error("{}, line {line}: [{table}] {problem}{}", .path.display(), nearest(.problem))]
+    #[error("{}, line {line}: [{table}] {}{}", .path.display(), in_plain_words(.problem), nearest(.problem))]
     Table { path: PathBuf, line: usize, table: String, problem: String },
 }
 
@@ -57,7 +57,7 @@ fn nearest(problem: &str) -> String {
         .map_or(String::new(), |(_, name)| format!("; did you mean `{name}`?"))
 }
 
-fn in_plain_words(error: &toml::de::Error) -> String {
+fn in_plain_words(error: &impl ToString) -> String {
     let said = error.to_string();
     said.trim_end()
         .replace("expected u32", "expected a whole number")

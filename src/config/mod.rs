@@ -11,7 +11,9 @@ use std::time::Duration;
 use serde::Deserialize;
 use toml::Value::Table;
 use troupe_actors::process::environment::expand_home;
-use troupe_actors::{Alerts, ClusterRules, ContainerRules, HostRules, MessageRules, Provider, TimeLimits};
+use troupe_actors::{
+    Alerts, ClusterRules, ContainerRules, HostRules, MessageRules, Provider, Settings, TimeLimits,
+};
 use troupe_protocol::{McpServer, Name};
 
 use crate::home::Home;
@@ -26,25 +28,13 @@ const LAST_GOOD: &str = "config.last-good.toml";
 const DEFAULTS: [&str; 2] =
     [include_str!("../../config/default.toml"), include_str!("../../config/providers.toml")];
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Config {
     pub listen: Option<String>,
     pub allowed_hosts: Vec<String>,
     pub detach_key: DetachKey,
-    pub agent_programs: Vec<String>,
-    pub shell: Option<String>,
-    pub shell_options: Vec<String>,
-    pub env: BTreeMap<String, String>,
-    pub limits: TimeLimits,
-    pub sleep_after: Duration,
-    pub messages: MessageRules,
-    pub alerts: Alerts,
-    pub containers: ContainerRules,
-    pub durable: Option<bool>,
-    pub hosts: BTreeMap<String, HostRules>,
-    pub cluster: Option<ClusterRules>,
-    pub mcp_servers: BTreeMap<String, McpServer>,
-    pub providers: BTreeMap<String, Provider>,
+    /// The part of them that a config gives.
+    pub settings: Settings,
     /// The providers as the files give them, which a later file adds to.
     provider_tables: BTreeMap<String, toml::Table>,
 }
@@ -163,11 +153,14 @@ impl Config {
         } = toml::from_str(text)
             .map_err(|source| ConfigError::Parse { path: path.to_owned(), source: source.into() })?;
         for (name, mut layer) in providers {
-            let alike =
-                self.providers.keys().find(|known| strsim::damerau_levenshtein(known, name.as_str()) == 1);
-            if let Some(known) = alike
-                .filter(|_| !layer.contains_key("controller") && !self.providers.contains_key(name.as_str()))
-            {
+            let alike = self
+                .settings
+                .providers
+                .keys()
+                .find(|known| strsim::damerau_levenshtein(known, name.as_str()) == 1);
+            if let Some(known) = alike.filter(|_| {
+                !layer.contains_key("controller") && !self.settings.providers.contains_key(name.as_str())
+            }) {
                 let mistake =
                     Mistake(Vec::new(), format!("has no `controller`; did you mean [providers.{known}]?"));
                 return Err(mistake.placed(&["providers", name.as_str()], text, path));
@@ -181,7 +174,7 @@ impl Config {
             table.extend(layer);
             let provider = provider(table.clone())
                 .map_err(|mistake| mistake.placed(&["providers", name.as_str()], text, path))?;
-            self.providers.insert(name.to_string(), provider);
+            self.settings.providers.insert(name.to_string(), provider);
         }
         for (name, server) in &mcp_servers {
             server
@@ -205,42 +198,51 @@ impl Config {
             ];
             files.into_iter().flatten().for_each(|file| *file = resolve_path(path, file));
         }
-        Ok(Self {
+        let old = self.settings;
+        let settings = Settings {
             durable: terminal.durable,
             hosts,
             cluster,
+            agent_programs: terminal.agent_programs.unwrap_or(old.agent_programs),
+            shell: terminal.shell.or(old.shell),
+            shell_options: terminal.shell_options.unwrap_or(old.shell_options),
+            extra_environment: old
+                .extra_environment
+                .into_iter()
+                .chain(env.into_iter().map(|(name, value)| (name.0, value)))
+                .collect(),
+            limits: TimeLimits {
+                runtime: watchdog.max_runtime_hours.map_or(old.limits.runtime, |time| time.0),
+                idle: watchdog.idle_timeout_minutes.map_or(old.limits.idle, |time| time.0),
+            },
+            sleep_after: agents.sleep_after_minutes.map_or(old.sleep_after, |time| time.0),
+            messages: MessageRules {
+                hold: messages.hold_hours.map_or(old.messages.hold, |time| {
+                    if time.0.is_zero() { Duration::from_secs(u32::MAX.into()) } else { time.0 }
+                }),
+                per_second: messages.per_second.unwrap_or(old.messages.per_second),
+                chain_limit: messages.chain_limit.unwrap_or(old.messages.chain_limit),
+            },
+            containers: ContainerRules {
+                image: container.image.map_or(old.containers.image, |image| image.0),
+                network: container.network.or(old.containers.network),
+                processes: container.processes.map_or(old.containers.processes, Into::into),
+                install_env: container.install_env.unwrap_or(old.containers.install_env),
+            },
+            alerts: Alerts {
+                command: alerts.command.or(old.alerts.command),
+                webhook: alerts.webhook.map(|url| url.0).or(old.alerts.webhook),
+            },
+            mcp_servers: old.mcp_servers.into_iter().chain(mcp_servers).collect(),
+            ..old
+        };
+        Ok(Self {
             listen: server.listen.map(|address| address.0).or(self.listen),
             allowed_hosts: server
                 .allowed_hosts
                 .map_or(self.allowed_hosts, |hosts| hosts.into_iter().map(|host| host.0).collect()),
             detach_key: terminal.detach_key.unwrap_or(self.detach_key),
-            agent_programs: terminal.agent_programs.unwrap_or(self.agent_programs),
-            shell: terminal.shell.or(self.shell),
-            shell_options: terminal.shell_options.unwrap_or(self.shell_options),
-            env: self.env.into_iter().chain(env.into_iter().map(|(name, value)| (name.0, value))).collect(),
-            limits: TimeLimits {
-                runtime: watchdog.max_runtime_hours.map_or(self.limits.runtime, |time| time.0),
-                idle: watchdog.idle_timeout_minutes.map_or(self.limits.idle, |time| time.0),
-            },
-            sleep_after: agents.sleep_after_minutes.map_or(self.sleep_after, |time| time.0),
-            messages: MessageRules {
-                hold: messages.hold_hours.map_or(self.messages.hold, |time| {
-                    if time.0.is_zero() { Duration::from_secs(u32::MAX.into()) } else { time.0 }
-                }),
-                per_second: messages.per_second.unwrap_or(self.messages.per_second),
-                chain_limit: messages.chain_limit.unwrap_or(self.messages.chain_limit),
-            },
-            containers: ContainerRules {
-                image: container.image.map_or(self.containers.image, |image| image.0),
-                network: container.network.or(self.containers.network),
-                processes: container.processes.map_or(self.containers.processes, Into::into),
-                install_env: container.install_env.unwrap_or(self.containers.install_env),
-            },
-            alerts: Alerts {
-                command: alerts.command.or(self.alerts.command),
-                webhook: alerts.webhook.map(|url| url.0).or(self.alerts.webhook),
-            },
-            mcp_servers: self.mcp_servers.into_iter().chain(mcp_servers).collect(),
+            settings,
             ..self
         })
     }
@@ -287,7 +289,7 @@ mod tests {
     fn a_file_changes_only_what_it_names_however_it_was_saved() {
         let config = read("\u{feff}[providers.claude]\r\nargs = ['--x']\r\n").unwrap();
         assert_eq!(
-            (&*config.providers["claude"].command, &config.providers["claude"].args),
+            (&*config.settings.providers["claude"].command, &config.settings.providers["claude"].args),
             ("claude", &vec!["--x".into()])
         );
         assert_eq!(config.detach_key, DetachKey(b'\\'));
@@ -295,7 +297,7 @@ mod tests {
 
     #[test]
     fn a_mistake_names_its_file_its_line_and_what_is_right() {
-        let error = read("[server]\n\nalowed_hosts = []").unwrap_err();
+        let error = read("[server]\n\nalowed_hosts = []").err().unwrap();
         assert!(
             ["config.toml", "line 3", "`allowed_hosts`"].iter().all(|part| error.contains(part)),
             "{error}"
@@ -325,13 +327,14 @@ mod tests {
             ),
             ("\u{feff}\r\n[mcp_servers.x]\r\nargs = []", "line 2: [mcp_servers.x]"),
         ] {
-            let error = read(text).unwrap_err();
+            let error = read(text).err().unwrap();
             assert!(error.contains(said), "{error}");
         }
-        assert!(read("[terminal]\ndetach_key = 'F1'").unwrap_err().contains("ctrl-"));
+        assert!(read("[terminal]\ndetach_key = 'F1'").err().unwrap().contains("ctrl-"));
         assert!(
             read("[providers.new]\ncontroller = 'persistent'")
-                .unwrap_err()
+                .err()
+                .unwrap()
                 .ends_with("[providers.new] missing field `command`")
         );
     }

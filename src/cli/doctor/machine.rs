@@ -39,7 +39,7 @@ pub fn program(name: &str, path: &str) -> Option<std::path::PathBuf> {
 }
 
 pub fn checks(home: &Home, config: &Result<Config, ConfigError>, path: &str) -> Vec<Check> {
-    let shell = config.as_ref().ok().and_then(|config| config.shell.as_ref());
+    let shell = config.as_ref().ok().and_then(|config| config.settings.shell.as_ref());
     let lost_shell = shell.filter(|shell| program(shell, path).is_none());
     let config = match config.as_ref().err() {
         None if let Some(shell) = lost_shell => Err(format!("its shell {shell:?} is not found")),

@@ -38,7 +38,7 @@ impl Args {
         let checks = machine::checks(&home, &config, path);
         let verdict =
             if checks.iter().any(|check| check.is_problem) { Err(Failure::Status(1)) } else { Ok(()) };
-        let providers = config.unwrap_or_else(|_| Config::defaults()).providers;
+        let providers = config.unwrap_or_else(|_| Config::defaults()).settings.providers;
         let findings = providers.into_iter().map(async |(name, provider)| {
             let path = machine::program(&provider.command, path);
             // Any other command could take the flag for a prompt, and act on it.
