@@ -36,7 +36,7 @@ impl Decoder {
         let (whole, rest) = bytes.split_at(bytes.len() - unfinished(bytes));
         self.held = rest.to_vec();
         // The strict check is several times faster than the lossy one.
-        str::from_utf8(whole).map_or_else(|_| String::from_utf8_lossy(whole), Cow::Borrowed)
+        simdutf8::basic::from_utf8(whole).map_or_else(|_| String::from_utf8_lossy(whole), Cow::Borrowed)
     }
 }
 
