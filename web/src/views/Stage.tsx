@@ -124,7 +124,8 @@ export function Stage({ session, roster, shown }: { session: Session; roster: Ro
             style={styleOf(rect)}
             data-drop={drop?.id === id ? drop.side : undefined}
             onDragOver={onDragOver}
-            onFocusIn={() => view.select(id)}
+            // A dialog that closes gives the focus back, perhaps before the block that it opened is listed.
+            onFocusIn={() => id !== view.shown.value && view.select(id)}
             onPointerDown={() => view.select(id)}
           >
             {block && <Pane session={session} roster={roster} block={block} canZoom={canSplit} />}
