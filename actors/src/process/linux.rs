@@ -152,11 +152,11 @@ impl Process {
         fs::read_link(self.path("cwd")).ok()
     }
 
-    pub fn open_files(self) -> impl Iterator<Item = PathBuf> {
-        fs::read_dir(self.path("fd"))
-            .into_iter()
-            .flatten()
-            .flatten()
+    /// The files that it has open for writing. A descriptor's link has the mode that it was opened with.
+    pub fn files_being_written(self) -> impl Iterator<Item = PathBuf> {
+        let descriptors = fs::read_dir(self.path("fd")).into_iter().flatten().flatten();
+        descriptors
+            .filter(|fd| fd.metadata().is_ok_and(|link| !link.permissions().readonly()))
             .filter_map(|fd| fs::read_link(fd.path()).ok())
     }
 

@@ -96,11 +96,11 @@ fn by_claude(entry: &Value) -> Option<Said> {
     }
 }
 
-/// It keeps the record open, unless its shared daemon runs the turns.
+/// It keeps its own record open, unless its shared daemon runs the turns. It reads those of others too.
 fn codexs_record(agent: Process) -> Option<PathBuf> {
     let is_record =
         |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("rollout-"));
-    newest(agent.family().into_iter().flat_map(Process::open_files).filter(is_record))
+    newest(agent.family().into_iter().flat_map(Process::files_being_written).filter(is_record))
 }
 
 fn by_codex(entry: &Value) -> Option<Said> {
@@ -151,4 +151,31 @@ fn by_gemini(entry: &Value) -> Option<Said> {
 
 fn newest(files: impl Iterator<Item = PathBuf>) -> Option<PathBuf> {
     files.max_by_key(|path| path.metadata().and_then(|file| file.modified()).ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    #[test]
+    fn a_record_that_codex_only_reads_is_not_its_conversation() {
+        let (dir, own, other) = (tempfile::tempdir().unwrap(), uuid::Uuid::new_v4(), uuid::Uuid::new_v4());
+        let session_with = |redirections: &str| {
+            let script = format!("exec {redirections}; echo; read _");
+            let mut command = Command::new("sh");
+            command.args(["-c", &script]).current_dir(&dir).stdin(Stdio::piped()).stdout(Stdio::piped());
+            let mut agent = command.spawn().unwrap();
+            agent.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+            let session = session_of(Process(agent.id()));
+            agent.wait().unwrap();
+            session
+        };
+        let (reads, writes) = (format!("3<rollout-{other}.jsonl"), format!("4>>rollout-{own}.jsonl"));
+        fs::write(dir.path().join(format!("rollout-{other}.jsonl")), "").unwrap();
+        assert_eq!(session_with(&reads), None);
+        assert_eq!(session_with(&format!("{reads} {writes}")), Some(own.to_string()));
+    }
 }
