@@ -13,7 +13,7 @@ use crate::process::environment::Environment;
 
 #[derive(Default)]
 pub struct Settings {
-    /// Holds `store/` and `blocks/`.
+    /// Holds `store/`, `blocks/` and `closed/`.
     pub data_dir: PathBuf,
     /// Holds `troupe`, and leads every block's `PATH`.
     pub bin_dir: PathBuf,
@@ -36,6 +36,8 @@ pub struct Settings {
     /// For agents whose meta sets none.
     pub limits: TimeLimits,
     pub sleep_after: Duration,
+    /// How long the text of a closed block is kept.
+    pub keep_closed: Duration,
     pub messages: MessageRules,
     pub alerts: Alerts,
     pub containers: ContainerRules,

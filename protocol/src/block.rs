@@ -66,6 +66,16 @@ pub struct Closed {
     pub kept: Option<String>,
 }
 
+/// A block that has closed, and whose text is kept.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
+pub struct ClosedBlock {
+    pub blockid: BlockId,
+    pub name: Option<Name>,
+    #[ts(type = "Record<string, unknown>")]
+    pub meta: Meta,
+    pub closed_ms: u64,
+}
+
 /// What has changed in an agent's directory since it was opened, as a patch.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Diff {

@@ -12,9 +12,9 @@ use ts_rs::TS;
 
 use crate::{
     ActorInfo, Addressee, AuditKind, AuditRow, Block, Broadcasted, Browser, Call, CallKind, CallList, Closed,
-    Diff, Explanation, Fleet, Hook, Inbox, Key, Layout, MessageState, Meta, Name, Pending, Picture, Place,
-    Priority, ProviderInfo, Receipt, Registered, RequestId, Screen, ServerStatus, SignInLink, Supervision,
-    Tab, TermSize, Tier, TrackedBlocks, TranscriptPage, Until, Waited, Widget,
+    ClosedBlock, Diff, Explanation, Fleet, Hook, Inbox, Key, Layout, MessageState, Meta, Name, Pending,
+    Picture, Place, Priority, ProviderInfo, Receipt, Registered, RequestId, Screen, ServerStatus, SignInLink,
+    Supervision, Tab, TermSize, Tier, TrackedBlocks, TranscriptPage, Until, Waited, Widget,
 };
 
 pub trait Command: Serialize + DeserializeOwned + 'static {
@@ -112,7 +112,19 @@ commands! {
     "block.release" => ReleaseLease { pub blockid: String } -> Done;
 
     /// Answers once the block's processes are gone.
-    "block.close" => CloseBlock { pub blockid: String } -> Closed;
+    "block.close" => CloseBlock {
+        pub blockid: String,
+        /// Keep nothing of its text.
+        pub forget: Option<bool>,
+    } -> Closed;
+
+    /// The closed blocks whose text is still kept, newest first.
+    "closed.list" => ListClosed {} -> Vec<ClosedBlock>;
+
+    /// A name means the last block that had it.
+    "closed.read" => ReadClosed { pub target: String } -> Screen;
+
+    "closed.forget" => ForgetClosed { pub target: String } -> Done;
 
     /// Waits for a state, or for a line that matches a regular expression.
     #[derive(Default)]

@@ -46,8 +46,8 @@ pub use admin::{
 pub use attention::{Call, CallKind, CallList, CallOption, Outcome};
 pub use audit::{AuditKind, AuditRow};
 pub use block::{
-    Block, BlockState, BlockStats, Closed, ControllerStatus, Diff, Picture, Place, ProcStatus, Screen,
-    StopOutcome, TermSize, TrackedBlocks, Until, Waited,
+    Block, BlockState, BlockStats, Closed, ClosedBlock, ControllerStatus, Diff, Picture, Place, ProcStatus,
+    Screen, StopOutcome, TermSize, TrackedBlocks, Until, Waited,
 };
 pub use error::{Candidate, Error, ErrorBody, ErrorCode};
 pub use event::{Event, EventFrame, Subscription};

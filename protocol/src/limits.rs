@@ -54,6 +54,11 @@ pub const WIDGETS: usize = 200;
 /// Open blocks. Linux allows 4,096 PTYs for the whole machine by default.
 pub const BLOCKS: usize = 2_000;
 
+/// Closed blocks whose text is kept; a terminal's lines in that, and the bytes of any.
+pub const CLOSED_BLOCKS: usize = 500;
+pub const CLOSED_LINES: usize = 10_000;
+pub const CLOSED_BYTES: usize = 2 << 20;
+
 /// Tabs, and how deeply a layout nests.
 pub const TABS: usize = 1_000;
 pub const LAYOUT_DEPTH: usize = 16;

@@ -22,6 +22,8 @@ macro_rules! for_each_route {
             "/api/v1/blocks/{blockid}/screen" => GET 200 ReadScreen;
             "/api/v1/blocks/{blockid}/transcript" => GET 200 ReadTranscript;
             "/api/v1/blocks/{blockid}/wait" => GET 200 WaitBlock;
+            "/api/v1/closed" => GET 200 ListClosed;
+            "/api/v1/closed/{target}" => GET 200 ReadClosed, DELETE 200 ForgetClosed;
 
             "/api/v1/tabs" => GET 200 ListTabs, POST 201 OpenTab;
             "/api/v1/tabs/{tab}" => GET 200 GetTab, PATCH 200 UpdateTab, DELETE 200 CloseTab;

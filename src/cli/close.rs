@@ -5,11 +5,14 @@ use troupe_protocol::{ErrorCode, StopOutcome};
 use super::support::{Client, Selection, label, output};
 use crate::failure::Failure;
 
-/// End blocks and all of their processes, and delete their history
+/// End blocks and all of their processes. `troupe closed` has their text for a while
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
+    /// Keep nothing of their text
+    #[arg(long)]
+    forget: bool,
     /// Print how each one ended, a JSON object on each line
     #[arg(long)]
     json: bool,
@@ -21,7 +24,9 @@ impl Args {
         self.selection.each(
             &client,
             |_| true,
-            |block| match client.insist(&CloseBlock { blockid: block.blockid.to_string() }) {
+            |block| match client
+                .insist(&CloseBlock { blockid: block.blockid.to_string(), forget: Some(self.forget) })
+            {
                 Ok(closed) if self.json => output::json_line(&closed),
                 Ok(closed) => {
                     closed.kept.iter().for_each(output::remark);

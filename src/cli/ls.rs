@@ -1,7 +1,7 @@
 use serde_json::Value;
 use troupe_protocol::command::{ListBlocks, ListTabs};
 use troupe_protocol::text::shortened;
-use troupe_protocol::{Block, BlockState, Name, Tab, meta};
+use troupe_protocol::{Block, BlockState, Meta, Name, Tab, meta};
 
 use super::support::output::or_dash;
 use super::support::{Client, output, word};
@@ -41,6 +41,12 @@ impl Args {
     }
 }
 
+pub(super) fn command_line(program: Option<&str>, meta: &Meta) -> String {
+    let args =
+        meta.get(meta::CMD_ARGS).and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
+    shortened(&program.into_iter().chain(args).collect::<Vec<_>>().join(" "), COMMAND_CHARS)
+}
+
 fn row(block: &Block, tabs: &[Tab]) -> [String; 10] {
     let text = |key: &str| block.meta.get(key).and_then(Value::as_str);
     let shell = block.status.shellprocname.as_deref().or(text(meta::CONTROLLER));
@@ -51,14 +57,6 @@ fn row(block: &Block, tabs: &[Tab]) -> [String; 10] {
         .or(text(meta::CMD))
         .or(shell)
         .or(text(meta::URL));
-    let args = block
-        .meta
-        .get(meta::CMD_ARGS)
-        .and_then(Value::as_array)
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str);
-    let runs = shortened(&program.into_iter().chain(args).collect::<Vec<_>>().join(" "), COMMAND_CHARS);
     let state = match (block.status.shellprocexitcode, block.status.agent_lock_until_ms) {
         (Some(code), _) if block.state == BlockState::Exited => format!("exited ({code})"),
         (_, Some(_)) => format!("{} (agent typing)", block.state),
@@ -77,7 +75,7 @@ fn row(block: &Block, tabs: &[Tab]) -> [String; 10] {
             None => format!("{} tokens", usage.tokens()),
         })),
         output::age(block.created_ms),
-        runs,
+        command_line(program, &block.meta),
         text(meta::CONNECTION).map_or(String::new(), |host| format!("{host}:"))
             + &or_dash(text(meta::CMD_CWD).or(shell.and(Some("~")))),
     ]

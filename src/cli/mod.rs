@@ -14,6 +14,7 @@ mod browsers;
 mod cancel;
 mod chat;
 mod close;
+mod closed;
 mod completions;
 mod diff;
 mod doctor;
@@ -115,6 +116,7 @@ enum Verb {
     Restart(restart::Args),
     Rename(rename::Args),
     Close(close::Args),
+    Closed(closed::Args),
     Tab(tab::Args),
     Drawer(drawer::Args),
     Takeover(takeover::Args),
@@ -217,6 +219,7 @@ impl Verb {
             Self::Restart(args) => args.run(),
             Self::Rename(args) => args.run(),
             Self::Close(args) => args.run(),
+            Self::Closed(args) => args.run(),
             Self::Tab(args) => args.run(),
             Self::Drawer(args) => args.run(),
             Self::Takeover(args) => args.run(),

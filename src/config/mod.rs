@@ -51,6 +51,7 @@ struct Layer {
     agents: AgentsLayer,
     messages: MessagesLayer,
     alerts: AlertsLayer,
+    retention: RetentionLayer,
     container: ContainerLayer,
     hosts: BTreeMap<String, HostRules>,
     cluster: Option<ClusterRules>,
@@ -93,6 +94,12 @@ struct MessagesLayer {
     hold_hours: Option<Time<3_600>>,
     per_second: Option<u32>,
     chain_limit: Option<u32>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RetentionLayer {
+    closed_days: Option<Time<86_400>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -146,6 +153,7 @@ impl Config {
             agents,
             messages,
             alerts,
+            retention,
             container,
             hosts,
             mut cluster,
@@ -216,6 +224,7 @@ impl Config {
                 idle: watchdog.idle_timeout_minutes.map_or(old.limits.idle, |time| time.0),
             },
             sleep_after: agents.sleep_after_minutes.map_or(old.sleep_after, |time| time.0),
+            keep_closed: retention.closed_days.map_or(old.keep_closed, |time| time.0),
             messages: MessageRules {
                 hold: messages.hold_hours.map_or(old.messages.hold, |time| {
                     if time.0.is_zero() { Duration::from_secs(u32::MAX.into()) } else { time.0 }

@@ -151,7 +151,10 @@ pub fn open(open: Open, context: &Context) -> Result<String, Failure> {
 }
 
 pub fn close(Close { agent }: Close, context: &Context) -> Result<String, Failure> {
-    Ok(format!("Closed. {}", context.client.run(&CloseBlock { blockid: agent })?.kept.unwrap_or_default()))
+    Ok(format!(
+        "Closed. {}",
+        context.client.run(&CloseBlock { blockid: agent, forget: None })?.kept.unwrap_or_default()
+    ))
 }
 
 pub fn shell(Shell { command, wait_seconds }: Shell, context: &Context) -> Result<String, Failure> {

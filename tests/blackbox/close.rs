@@ -60,3 +60,58 @@ fn what_outlived_a_killed_keeper_is_still_ended_by_close() {
     troupe.ok(&["close", "n"]);
     assert!(!is_alive(stray));
 }
+
+#[test]
+fn a_closed_blocks_text_can_be_read_until_it_is_deleted() {
+    let troupe = Troupe::with_config("[providers.echo]\ncontroller = 'subprocess'\ncommand = 'cat'");
+    for (name, line) in [("job", "echo first"), ("job", "seq 20000"), ("private", "echo hidden")] {
+        let id = troupe.ok(&["run", "--name", name, "--env", "KEY=unlisted", "--", line]);
+        troupe.ok(&["wait", &id, "--until", "exit"]);
+        troupe.ok(&[&["close", &id][..], if name == "private" { &["--forget"] } else { &[] }].concat());
+    }
+    troupe.ok(&["run", "--wait", "--rm", "--", "echo passing"]);
+    troupe.ok(&["agent", "echo", "--name", "bot"]);
+    troupe.ok(&["ask", "bot", "worth keeping"]);
+    troupe.ok(&["close", "bot"]);
+    troupe.ok(&["server", "stop"]);
+
+    let names = || {
+        Vec::from_iter(
+            troupe.json(&["closed", "ls"]).as_array().unwrap().iter().map(|one| one["name"].clone()),
+        )
+    };
+    assert_eq!(names(), ["bot", "job", "job"]);
+    assert!(!troupe.json(&["closed", "ls"]).to_string().contains("unlisted"));
+    assert_has(&troupe.ok(&["closed", "ls"]), "seq 20000");
+    assert_has(&troupe.ok(&["closed", "read", "bot"]), "worth keeping");
+    let text = troupe.ok(&["closed", "read", "job"]);
+    assert!(text.lines().count() == 10_000 && text.contains("\n19999\n20000"), "{}", text.lines().count());
+    troupe.ok(&["closed", "rm", "job"]);
+    assert_has(&troupe.ok(&["closed", "read", "job"]), "first");
+    assert_has(&troupe.fails(1, &["closed", "read", "private"]), "no closed block");
+}
+
+#[test]
+fn closed_blocks_go_when_they_are_too_old_or_too_many() {
+    let troupe = Troupe::default();
+    let folder = troupe.home().join("closed");
+    let close_one = || troupe.ok(&["close", &troupe.shell("one")]);
+    let holds = |count: usize| {
+        eventually(|| match std::fs::read_dir(&folder).unwrap().count() {
+            found if found == count => Ok(()),
+            found => Err(format!("{found} files")),
+        })
+    };
+    close_one();
+    holds(1);
+    (0..600).for_each(|n| std::fs::write(folder.join(n.to_string()), "").unwrap());
+    close_one();
+    holds(500);
+    assert_eq!(troupe.json(&["closed", "ls"])[0]["name"], "one");
+
+    // Two seconds, with nothing to set it off but the time.
+    troupe.configure("[retention]\nclosed_days = 0.000023");
+    troupe.ok(&["server", "restart"]);
+    close_one();
+    holds(0);
+}

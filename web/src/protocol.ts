@@ -220,7 +220,11 @@ export type Candidate = { blockid: BlockId, name: Name | null, state: BlockState
 /**
  * Answers once the block's processes are gone.
  */
-export type CloseBlock = { blockid: string, };
+export type CloseBlock = { blockid: string, 
+/**
+ * Keep nothing of its text.
+ */
+forget?: boolean, };
 
 /**
  * Closes its blocks, under one grace, and then the tab.
@@ -232,6 +236,11 @@ export type Closed = { blockid: BlockId, outcome: StopOutcome,
  * Where its worktree is, and why that was not removed.
  */
 kept?: string, };
+
+/**
+ * A block that has closed, and whose text is kept.
+ */
+export type ClosedBlock = { blockid: BlockId, name: Name | null, meta: Record<string, unknown>, closed_ms: number, };
 
 /**
  * The caller's messages, or for the operator an inbox's. Each comes again until it is acknowledged.
@@ -397,6 +406,8 @@ export type FleetNode = { name: Name, key: string, is_up: boolean,
  */
 agents: Array<Addressee>, };
 
+export type ForgetClosed = { target: string, };
+
 /**
  * Drops a node that is down, with its agents and the key that it showed.
  */
@@ -503,6 +514,11 @@ fleet?: boolean, };
 export type ListBrowsers = Record<symbol, never>;
 
 export type ListCalls = Record<symbol, never>;
+
+/**
+ * The closed blocks whose text is still kept, newest first.
+ */
+export type ListClosed = Record<symbol, never>;
 
 /**
  * The messages that have not ended, oldest first. An agent sees those to it and from it.
@@ -643,6 +659,11 @@ export type ProviderInfo = { name: string,
  * Its command is on the login shell's PATH.
  */
 is_installed: boolean, has_tui: boolean, install: string | null, caution: string | null, };
+
+/**
+ * A name means the last block that had it.
+ */
+export type ReadClosed = { target: string, };
 
 /**
  * What has changed in an agent's directory or worktree since it was opened.
@@ -1026,6 +1047,9 @@ export type Methods = {
   "block.drawer": { params: OpenDrawer, result: Block },
   "block.release": { params: ReleaseLease, result: Done },
   "block.close": { params: CloseBlock, result: Closed },
+  "closed.list": { params: ListClosed, result: Array<ClosedBlock> },
+  "closed.read": { params: ReadClosed, result: ScreenText },
+  "closed.forget": { params: ForgetClosed, result: Done },
   "block.wait": { params: WaitBlock, result: Waited },
   "block.screen": { params: ReadScreen, result: ScreenText },
   "block.transcript": { params: ReadTranscript, result: TranscriptPage },

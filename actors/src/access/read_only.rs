@@ -5,7 +5,7 @@ use troupe_protocol::{Error, ErrorCode};
 
 use crate::Caller;
 
-const READS: [&str; 23] = [
+const READS: [&str; 25] = [
     ListBlocks::METHOD,
     GetBlock::METHOD,
     ListTracked::METHOD,
@@ -16,6 +16,8 @@ const READS: [&str; 23] = [
     ReadDiff::METHOD,
     ReadImage::METHOD,
     ExplainBlock::METHOD,
+    ListClosed::METHOD,
+    ReadClosed::METHOD,
     ListTabs::METHOD,
     GetTab::METHOD,
     GetMessage::METHOD,

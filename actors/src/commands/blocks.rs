@@ -200,7 +200,12 @@ impl Run for CloseBlock {
     async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Closed, Error> {
         let block = runtime.controlled(caller, self.blockid).await?;
         runtime.intervene(caller, &block, "Close").await?;
-        runtime.services.registry.insist(registry::Close(block.id)).await?
+        let closed = runtime.services.registry.insist(registry::Close(block.id)).await??;
+        if self.forget == Some(true) {
+            let kept = registry::ClosedBlocks::of(&runtime.services.settings);
+            blocking(move || kept.forget(block.id)).await?.map_err(super::closed::unusable)?;
+        }
+        Ok(closed)
     }
 }
 

@@ -4,6 +4,7 @@ mod admin;
 mod agents;
 mod attention;
 mod blocks;
+mod closed;
 mod fleet;
 mod input;
 mod messages;

@@ -10,7 +10,7 @@ use troupe_protocol::keeper::Reach;
 use troupe_protocol::{AuditKind, BlockId, Closed, Error, StopOutcome, meta};
 
 use super::tabs::Destination;
-use super::{Phase, Procedure, Registry, Slot};
+use super::{ClosedBlocks, Phase, Procedure, Registry, Slot};
 use crate::attention::Withdraw;
 use crate::block::terminal::RUNS;
 use crate::block::{BlockHandle, Drain, ENVIRONMENTS, Ending, Halt, RECORDS};
@@ -92,15 +92,8 @@ impl Registry {
         };
         Box::pin(wound_up.into_actor(self).and_then(|closed, this, _| {
             closed.iter().for_each(|closed| this.unlink(closed.blockid));
-            let stored = this.state.commit();
-            let settings = &this.state.services.settings;
-            let dirs: Vec<_> = closed.iter().map(|closed| settings.block_dir(closed.blockid)).collect();
-            let erased = async move {
-                stored.await?;
-                drop(tokio::task::spawn_blocking(move || dirs.iter().for_each(|dir| remove(dir))).await);
-                Ok(())
-            };
-            erased.into_actor(this).map(|erased: Result<(), Error>, this, _| {
+            this.state.commit().into_actor(this).map(|erased, this, ctx| {
+                this.prune_closed(ctx);
                 // Even if its record could not be removed, the block's actor is gone.
                 closed.iter().for_each(|closed| this.forget(closed.clone()));
                 erased.map(|()| closed)
@@ -162,10 +155,17 @@ async fn wind_up(block: BlockHandle) -> Result<Closed, Error> {
         Some(checkout) => checkout.retire(&block.git_environment()?).await,
         None => None,
     };
-    Ok(Closed { blockid: block.id, outcome, kept })
+    let blockid = block.id;
+    drop(tokio::task::spawn_blocking(move || put_files_away(&block)).await);
+    Ok(Closed { blockid, outcome, kept })
 }
 
-fn remove(dir: &std::path::Path) {
+/// This comes before the record is removed, so that a kill leaves no folder without a block.
+fn put_files_away(block: &BlockHandle) {
+    if let Err(error) = ClosedBlocks::of(&block.services.settings).keep(block) {
+        tracing::warn!("cannot keep the text of {}: {error}", block.label());
+    }
+    let dir = &block.dir();
     if let Some(error) =
         std::fs::remove_dir_all(dir).err().filter(|error| error.kind() != ErrorKind::NotFound)
     {

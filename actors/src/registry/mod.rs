@@ -8,6 +8,7 @@ mod identity;
 mod layout;
 mod names;
 mod open;
+mod retention;
 mod tabs;
 mod update;
 
@@ -26,6 +27,7 @@ pub(crate) use close::{Close, StopAll};
 pub(crate) use identity::{HolderOf, Locate, OpenInbox, Register, Unregister};
 use names::{Fit, Purpose};
 pub(crate) use open::{Open, ResyncBlock};
+pub(crate) use retention::ClosedBlocks;
 pub(crate) use tabs::{ChangeTab, CloseTab, FindTabs};
 pub(crate) use update::{Seen, Update};
 
@@ -146,6 +148,8 @@ impl State {
 
 pub(crate) struct Registry {
     state: Kept<Self>,
+    /// The wait for the next closed block to expire.
+    pruning: Option<SpawnHandle>,
 }
 
 impl Registry {
@@ -161,7 +165,7 @@ impl Supervised for Registry {
     type Kept = State;
 
     fn incarnate(state: Kept<Self>) -> Result<Self, Error> {
-        Ok(Self { state })
+        Ok(Self { state, pruning: None })
     }
 }
 
@@ -170,6 +174,7 @@ impl Actor for Registry {
 
     /// Takes up what the last incarnation left unfinished.
     fn started(&mut self, ctx: &mut Context<Self>) {
+        self.prune_closed(ctx);
         let slots: Vec<_> = self.state.slots.values().map(|slot| (slot.block.clone(), slot.phase)).collect();
         for (block, phase) in slots {
             match phase {

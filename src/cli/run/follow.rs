@@ -47,7 +47,7 @@ pub(super) fn follow(client: &Client, block: BlockId, closes: bool) -> Result<()
         failed => failed,
     };
     if closes {
-        drop(client.insist(&CloseBlock { blockid: block.to_string() }));
+        drop(client.insist(&CloseBlock { blockid: block.to_string(), forget: Some(true) }));
     }
     outcome
 }

@@ -211,6 +211,11 @@ impl Journal {
     }
 }
 
+/// The end of the transcript of an agent whose actor has stopped.
+pub(crate) fn last_entries(dir: &Path) -> io::Result<Vec<Entry>> {
+    Ok(Journal::open(dir)?.page(None, troupe_protocol::limits::TRANSCRIPT_PAGE)?.entries)
+}
+
 #[cfg(test)]
 mod tests {
     use std::io::Write;

@@ -35,6 +35,7 @@ use crate::messaging::Letter;
 use crate::now_ms;
 use conversation::{Conversation, Shown};
 use journal::Journal;
+pub(crate) use journal::last_entries;
 use pipes::Pipes;
 
 pub(crate) struct State {
