@@ -20,7 +20,7 @@ async fn serve(home: &Home) -> Result<(), Failure> {
     let mut stop = signal(SignalKind::terminate()).doing("watch for signals")?;
     let mut interrupt = signal(SignalKind::interrupt()).doing("watch for signals")?;
     let mut leave = signal(SignalKind::hangup()).doing("watch for signals")?;
-    let (config, mistake) = Config::load_or_last_good(home);
+    let (config, mistake) = Config::load_for_server(home);
     mistake.iter().for_each(|mistake| tracing::error!("using the last good config, because of {mistake}"));
     let keeper = Keeper::at(home.keeper_socket());
     let hello = keeper.hello().await?;

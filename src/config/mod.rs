@@ -128,19 +128,27 @@ impl Config {
         Self::defaults().with(&read(path)?, path)
     }
 
-    /// For what must go on though the file has been broken since the server started. Gives the mistake too.
-    pub fn load_or_last_good(home: &Home) -> (Self, Option<ConfigError>) {
-        let parse = |text: &str| Self::defaults().with(text, &home.config);
-        let last_good = read(&home.dir.join(LAST_GOOD)).unwrap_or_default();
-        match read(&home.config).and_then(|text| Ok((parse(&text)?, text))) {
+    /// For what must go on though the file has been broken since the server started. It writes nothing.
+    pub fn load_or_last_good(home: &Home) -> Self {
+        Self::load(&home.config).unwrap_or_else(|_| Self::last_good(home))
+    }
+
+    /// The same for the server, which alone keeps the last good copy. Gives the mistake too.
+    pub fn load_for_server(home: &Home) -> (Self, Option<ConfigError>) {
+        match read(&home.config).and_then(|text| Ok((Self::defaults().with(&text, &home.config)?, text))) {
             Ok((config, text)) => {
-                if text != last_good {
+                if text != read(&home.dir.join(LAST_GOOD)).unwrap_or_default() {
                     drop(home.write(LAST_GOOD, &text));
                 }
                 (config, None)
             }
-            Err(error) => (parse(&last_good).unwrap_or_else(|_| Self::defaults()), Some(error)),
+            Err(error) => (Self::last_good(home), Some(error)),
         }
+    }
+
+    fn last_good(home: &Home) -> Self {
+        let text = read(&home.dir.join(LAST_GOOD)).unwrap_or_default();
+        Self::defaults().with(&text, &home.config).unwrap_or_else(|_| Self::defaults())
     }
 
     fn with(mut self, text: &str, path: &Path) -> Result<Self, ConfigError> {

@@ -56,7 +56,7 @@ enum End {
 
 impl Args {
     pub fn run(self) -> Result<(), Failure> {
-        let detach_key = Config::load_or_last_good(&Home::find()?).0.detach_key;
+        let detach_key = Config::load_or_last_good(&Home::find()?).detach_key;
         let client = Client::connect()?;
         let block = find(&client, self.target)?;
         if !(io::stdin().is_terminal() && io::stdout().is_terminal()) {
