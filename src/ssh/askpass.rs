@@ -10,8 +10,9 @@ use crate::failure::Failure;
 pub const VARIABLE: &str = "TROUPE_ASKPASS";
 
 pub fn run(destination: &str) -> Result<(), Failure> {
-    let (prompt, kind) =
-        (std::env::args().nth(1).unwrap_or_default(), std::env::var("SSH_ASKPASS_PROMPT").ok());
+    // It may quote a key's path, which need not be UTF-8.
+    let prompt = std::env::args_os().nth(1).unwrap_or_default().to_string_lossy().into_owned();
+    let kind = std::env::var("SSH_ASKPASS_PROMPT").ok();
     let (question, is_secret) = match prompt.split_once("(yes/no") {
         Some((question, _)) => (question, false),
         None => (&*prompt, kind.is_none()),
