@@ -12,7 +12,6 @@ mod audit;
 mod broadcast;
 mod browsers;
 mod cancel;
-mod chat;
 mod close;
 mod closed;
 mod completions;

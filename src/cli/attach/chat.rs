@@ -14,8 +14,8 @@ use troupe_protocol::transcript_text::render;
 use troupe_protocol::{Address, Block, BlockId, BlockState, Call, Entry, EntryBody, Event, RequestId};
 use tungstenite::Message;
 
-use super::attention::whole_text;
-use super::support::{Client, label, output};
+use crate::cli::attention::whole_text;
+use crate::cli::support::{Client, label, output};
 use crate::failure::{Doing, Failure};
 
 /// The entries that are shown at the start.
@@ -44,10 +44,11 @@ struct Chat {
     calls: Vec<Call>,
     /// Messages that were typed here, and so are on the screen already.
     sent: Vec<RequestId>,
-    reason: Option<String>,
+    /// Why the agent is limited, as it was last shown.
+    limit_reason: Option<String>,
 }
 
-pub(super) fn chat(client: Client, block: &Block, read_only: bool) -> Result<(), Failure> {
+pub(super) fn run(client: Client, block: &Block, read_only: bool) -> Result<(), Failure> {
     let keys =
         if read_only { "Ctrl-C leaves" } else { "Enter sends, Ctrl-C interrupts a turn, Ctrl-D leaves" };
     output::remark(format_args!("[{}: {keys}]", label(block)));
@@ -70,7 +71,7 @@ pub(super) fn chat(client: Client, block: &Block, read_only: bool) -> Result<(),
         streamed: String::new(),
         calls: Vec::new(),
         sent: Vec::new(),
-        reason: None,
+        limit_reason: None,
     };
     for input in inputs {
         let handled = match input {
@@ -172,10 +173,10 @@ impl Chat {
                 self.calls.push(call);
             }
             Event::ControllerStatus(status)
-                if status.state == BlockState::Limited && status.reason != self.reason =>
+                if status.state == BlockState::Limited && status.reason != self.limit_reason =>
             {
                 status.reason.iter().for_each(|reason| output::remark(format_args!("[{reason}]")));
-                self.reason = status.reason;
+                self.limit_reason = status.reason;
             }
             _ => {}
         }
