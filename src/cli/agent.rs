@@ -4,7 +4,7 @@ use serde_json::Value;
 use troupe_protocol::command::{OpenBlock, SendMessage};
 use troupe_protocol::{Address, Controller, Error, Name, RequestId, meta};
 
-use super::support::{Opening, output, terminal_size};
+use super::support::{Client, Opening, open_block, output, terminal_size};
 use crate::config::Config;
 use crate::failure::{Doing, Failure};
 use crate::home::Home;
@@ -99,8 +99,9 @@ impl Args {
             (meta::AGENT_MCP, self.mcp_config.as_deref().map(mcp_servers).transpose()?.into()),
             (meta::CMD_ARGS, self.args.into()),
         ];
-        let (client, block) =
-            Opening::open(&OpenBlock { termsize: terminal_size(), ..self.opening.request(keys)? })?;
+        let request = OpenBlock { termsize: terminal_size(), ..self.opening.request(keys)? };
+        let client = Client::connect()?;
+        let block = open_block(&client, &request)?;
         caution.iter().for_each(|caution| output::remark(format_args!("troupe: {caution}")));
         output::line(block)?;
         let Some(message) = self.prompt else { return Ok(()) };

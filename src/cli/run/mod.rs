@@ -2,7 +2,7 @@ mod follow;
 
 use troupe_protocol::{Controller, Error, TermSize, meta};
 
-use super::support::{Opening, output, terminal_size};
+use super::support::{Client, Opening, open_block, output, terminal_size};
 use crate::failure::Failure;
 
 /// Open a terminal, and print its id
@@ -44,7 +44,7 @@ impl Args {
         }
         open.termsize = self.size.or_else(|| terminal_size().filter(|_| self.wait));
         if !self.wait {
-            return output::line(Opening::open(&open)?.1);
+            return output::line(open_block(&Client::connect()?, &open)?);
         }
         let is = |key: &str, value: bool| open.meta.get(key) == Some(&value.into());
         if is(meta::CMD_CLOSE_ON_EXIT, true) || is(meta::CMD_CLOSE_ON_EXIT_FORCE, true) {
@@ -61,7 +61,7 @@ impl Args {
         open.env.iter_mut().for_each(|env| {
             env.extend(["PAGER", "GIT_PAGER"].map(|name| (name.to_owned(), "cat".to_owned())))
         });
-        let (client, block) = Opening::open(&open)?;
-        follow::follow(&client, block, self.rm)
+        let client = Client::connect()?;
+        follow::follow(&client, open_block(&client, &open)?, self.rm)
     }
 }

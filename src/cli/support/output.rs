@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
 use troupe_actors::now_ms;
+use troupe_protocol::TermSize;
 use troupe_protocol::text::spelled_out;
 
 use crate::failure::{Doing, Failure};
@@ -54,6 +55,12 @@ pub fn table<const N: usize>(
     let lines =
         rows.iter().map(|row| row.iter().zip(widths).map(pad).collect::<String>().trim_end().to_owned());
     line(lines.collect::<Vec<_>>().join("\n"))
+}
+
+/// The size of the terminal that we print to.
+pub fn terminal_size() -> Option<TermSize> {
+    let size = rustix::termios::tcgetwinsize(rustix::stdio::stdout()).ok()?;
+    (size.ws_row > 0 && size.ws_col > 0).then_some(TermSize { rows: size.ws_row, cols: size.ws_col })
 }
 
 pub fn or_dash(cell: Option<impl ToString>) -> String {
