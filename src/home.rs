@@ -10,10 +10,15 @@ use crate::failure::{Doing, Failure};
 
 const VARIABLE: &str = "TROUPE_HOME";
 
+pub fn own_binary() -> Result<PathBuf, Failure> {
+    std::env::current_exe().doing("find troupe's own binary")
+}
+
 #[derive(Clone)]
 pub struct Home {
     pub dir: PathBuf,
     pub config: PathBuf,
+    /// `TROUPE_HOME` names it.
     is_chosen: bool,
 }
 
@@ -57,17 +62,14 @@ impl Home {
 
     /// Held by the keeper for as long as it lives.
     pub fn lock(&self) -> Result<File, Failure> {
-        let file = self.lock_file()?;
+        let path = self.dir.join("lock");
+        let file = File::options().append(true).create(true).open(&path);
+        let file = file.doing(format_args!("open {}", path.display()))?;
         match file.try_lock() {
             Ok(()) => Ok(file),
             Err(TryLockError::WouldBlock) => Err(Failure::AlreadyRunning(self.dir.clone())),
             Err(TryLockError::Error(error)) => Err(error).doing("lock troupe's home"),
         }
-    }
-
-    fn lock_file(&self) -> Result<File, Failure> {
-        let path = self.dir.join("lock");
-        File::options().append(true).create(true).open(&path).doing(format_args!("open {}", path.display()))
     }
 
     pub fn token(&self) -> Result<String, Failure> {

@@ -6,7 +6,7 @@ use troupe_protocol::keeper::{GRACE, Request};
 use super::support::{Client, is_absent, output};
 use crate::config::Config;
 use crate::failure::{Doing, Failure};
-use crate::home::Home;
+use crate::home::{Home, own_binary};
 
 const STATUS_PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
 
@@ -50,7 +50,7 @@ impl Args {
 }
 
 fn unit() -> Result<(), Failure> {
-    let binary = std::env::current_exe().doing("find troupe's own binary")?;
+    let binary = own_binary()?;
     let word = format!("{:?}", binary.display().to_string().replace('%', "%%"));
     output::line(include_str!("../../config/troupe.service").replace("BINARY", &word).trim_end())
 }

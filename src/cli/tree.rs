@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::time::Duration;
 
 use troupe_protocol::ActorInfo;
 use troupe_protocol::command::{ListActors, ListBlocks};
@@ -7,7 +8,9 @@ use super::support::{Client, output};
 use crate::failure::Failure;
 
 /// How long the registry gets to supply names. The tree itself needs no actor's help.
-const NAMES_PATIENCE: std::time::Duration = std::time::Duration::from_millis(500);
+const NAMES_PATIENCE: Duration = Duration::from_millis(500);
+
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[J";
 
 /// Show the actor tree
 #[derive(clap::Args)]
@@ -30,7 +33,7 @@ impl Args {
             if !self.watch {
                 return Ok(());
             }
-            std::thread::sleep(std::time::Duration::from_secs(1));
+            std::thread::sleep(Duration::from_secs(1));
         }
     }
 
@@ -45,7 +48,7 @@ impl Args {
         let mut rows = Vec::new();
         add_rows(&root, "", "", &names, &mut rows);
         if self.watch {
-            output::written(std::io::Write::write_all(&mut std::io::stdout(), b"\x1b[H\x1b[J"))?;
+            output::raw(CLEAR_SCREEN)?;
         }
         output::table(["ADDRESS", "KIND", "STATE", "RESTARTS", "MAILBOX", "HANDLED", "LAST PANIC"], rows)
     }

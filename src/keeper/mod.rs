@@ -27,7 +27,7 @@ use troupe_protocol::{BlockId, StopOutcome};
 
 use crate::config::Config;
 use crate::failure::{Doing, Failure};
-use crate::home::Home;
+use crate::home::{Home, own_binary};
 use children::Children;
 use listeners::Listeners;
 use server::Server;
@@ -63,7 +63,7 @@ pub fn run(home: Home, listen: Option<String>) -> Result<(), Failure> {
     if !home.token().is_ok_and(|token| !token.is_empty()) {
         home.write("token", &new_secret())?;
     }
-    let binary = std::env::current_exe().doing("find troupe's own binary")?;
+    let binary = own_binary()?;
     // The file outlives only a keeper that was killed. In a copy of a home, it names one that still runs.
     let last = fs::read_to_string(home.dir.join(PID_FILE)).ok().and_then(|pid| pid.parse().ok()).map(Process);
     let strays = last

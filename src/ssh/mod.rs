@@ -14,6 +14,7 @@ use troupe_actors::process::environment;
 use troupe_protocol::text::printable;
 
 use crate::failure::{Doing, Failure};
+use crate::home::own_binary;
 
 /// A link that has been silent for 15 s twice over is given up.
 const OPTIONS: [&str; 6] =
@@ -72,7 +73,7 @@ fn ssh(orders: &Orders, mode: &str, remote: &str, outlasts: bool) -> Result<Comm
         "sh",
     ]);
     command.args(OPTIONS).args([mode, "-e", "none", "--", &orders.destination, remote]).env_remove(VARIABLE);
-    command.env("SSH_ASKPASS", std::env::current_exe().doing("find troupe's own binary")?);
+    command.env("SSH_ASKPASS", own_binary()?);
     command.env("SSH_ASKPASS_REQUIRE", "force").env(askpass::VARIABLE, &orders.destination);
     Ok(command)
 }

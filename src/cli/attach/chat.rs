@@ -1,6 +1,6 @@
 //! `troupe attach` on an agent that has no terminal: a chat, line by line.
 
-use std::io::{self, Write};
+use std::io;
 use std::sync::mpsc::{SyncSender, sync_channel};
 
 use serde_json::json;
@@ -156,7 +156,7 @@ impl Chat {
             Event::TranscriptEntry { entry, .. } => return self.show_entry(entry),
             Event::TranscriptDelta { text, .. } => {
                 self.streamed.push_str(&text);
-                return print(&printable(&text));
+                return output::raw(printable(&text));
             }
             Event::UserAttention(call) if !call.active => self.calls.retain(|open| open.key != call.key),
             Event::UserAttention(call)
@@ -164,7 +164,7 @@ impl Chat {
                     && self.calls.iter().all(|open| open.key != call.key) =>
             {
                 let answers: Vec<&str> = call.options.iter().map(|option| &*option.id).collect();
-                print(&printable(&format!(
+                output::raw(printable(&format!(
                     "\n[{}]\n  | {}\n[your next line answers: {}]\n",
                     call.kind,
                     whole_text(&call),
@@ -196,13 +196,9 @@ impl Chat {
             }
             EntryBody::Text { text } if text.trim() == self.streamed.trim() => String::new(),
             EntryBody::Text { .. } | EntryBody::Result(_) => render(&[entry]),
-            _ => return print(&render(&[entry])),
+            _ => return output::raw(render(&[entry])),
         };
         let is_mid_line = std::mem::take(&mut self.streamed).ends_with(|c| c != '\n');
-        print(&format!("{}{text}", if is_mid_line { "\n" } else { "" }))
+        output::raw(format!("{}{text}", if is_mid_line { "\n" } else { "" }))
     }
-}
-
-fn print(text: &str) -> Result<(), Failure> {
-    output::written(io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()))
 }

@@ -1,6 +1,6 @@
 //! `troupe run --wait`: a command's output from its first byte, across restarts of the server.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
@@ -53,8 +53,8 @@ pub(super) fn follow(client: &Client, block: BlockId, closes: bool) -> Result<()
 }
 
 fn copy_output(client: &Client, block: BlockId) -> Result<(), Failure> {
-    let (mut offset, mut skipped, mut printer) =
-        (0, 0, Printer { is_terminal: io::stdout().is_terminal(), holds_return: false });
+    let (mut offset, mut skipped) = (0, 0);
+    let mut printer = Printer { is_terminal: io::stdout().is_terminal(), holds_return: false };
     loop {
         let mut socket =
             client.websocket(&format!("/api/v1/blocks/{block}/attach?readonly=true&from={offset}"))?;
@@ -73,7 +73,7 @@ fn copy_output(client: &Client, block: BlockId) -> Result<(), Failure> {
                     (skipped, offset) = (skipped + to.saturating_sub(offset), to)
                 }
                 Ok(AttachNotice::Exit { code }) => {
-                    return printer.print(&[]).and_then(|()| finish(code, skipped));
+                    return printer.end().and_then(|()| finish(code, skipped));
                 }
                 Ok(AttachNotice::Closed {}) => return Err(Failure::Said("the block was closed".to_owned())),
                 Ok(AttachNotice::Error(error)) => return Err(error.into()),
@@ -104,24 +104,27 @@ struct Printer {
 }
 
 impl Printer {
-    /// No bytes means that there will be no more.
     fn print(&mut self, bytes: &[u8]) -> Result<(), Failure> {
+        if self.is_terminal {
+            return output::raw(bytes);
+        }
         let mut plain = Vec::with_capacity(bytes.len() + 1);
-        if !self.is_terminal {
-            if self.holds_return && bytes.first() != Some(&b'\n') {
-                plain.push(b'\r');
-            }
-            self.holds_return = bytes.last() == Some(&b'\r');
-            let mut pieces =
-                bytes[..bytes.len() - usize::from(self.holds_return)].split_inclusive(|byte| *byte == b'\n');
-            pieces.by_ref().for_each(|line| match line.strip_suffix(b"\r\n") {
+        if self.holds_return && bytes.first() != Some(&b'\n') {
+            plain.push(b'\r');
+        }
+        self.holds_return = bytes.last() == Some(&b'\r');
+        for line in
+            bytes[..bytes.len() - usize::from(self.holds_return)].split_inclusive(|byte| *byte == b'\n')
+        {
+            match line.strip_suffix(b"\r\n") {
                 Some(text) => plain.extend(text.iter().chain(b"\n")),
                 None => plain.extend_from_slice(line),
-            });
+            }
         }
-        let mut stdout = io::stdout();
-        output::written(
-            stdout.write_all(if self.is_terminal { bytes } else { &plain }).and_then(|()| stdout.flush()),
-        )
+        output::raw(plain)
+    }
+
+    fn end(self) -> Result<(), Failure> {
+        if self.holds_return { output::raw("\r") } else { Ok(()) }
     }
 }

@@ -14,7 +14,13 @@ pub fn line(text: impl Display) -> Result<(), Failure> {
     written(io::stdout().write_all(format!("{text}\n").as_bytes()))
 }
 
-pub fn written(outcome: io::Result<()>) -> Result<(), Failure> {
+/// Exactly these bytes, at once. The caller has made them safe, or they are a program's own output.
+pub fn raw(bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
+    let mut stdout = io::stdout();
+    written(stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()))
+}
+
+fn written(outcome: io::Result<()>) -> Result<(), Failure> {
     match outcome {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(Failure::OutputClosed),
         written => written.doing("write the output"),

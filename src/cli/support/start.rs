@@ -10,7 +10,7 @@ use troupe_actors::process::{Detach, detach};
 use super::connection;
 use crate::config::Config;
 use crate::failure::{Doing, Failure};
-use crate::home::Home;
+use crate::home::{Home, own_binary};
 
 /// How long to wait for another keeper that holds the home, and is starting or stopping.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -36,7 +36,7 @@ pub(super) fn start_server(home: &Home) -> Result<(), Failure> {
 fn spawn_keeper(home: &Home) -> Result<(), Failure> {
     let log = File::options().append(true).create(true).open(home.log()).doing("open the server's log")?;
     let logged = log.metadata().doing("open the server's log")?.len() as usize;
-    let mut command = home.command(&std::env::current_exe().doing("find troupe's own binary")?);
+    let mut command = home.command(&own_binary()?);
     command.arg("serve").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log);
     detach(&mut command, Detach::default());
     let mut keeper = command.spawn().doing("start the server")?;
