@@ -25,6 +25,7 @@ pub enum Failure {
     /// The connection broke after the request was sent.
     #[error("the server restarted before it replied; check whether the request took effect")]
     Disconnected,
+    /// With any words to follow, which begin with their own punctuation.
     #[error("timed out{0}")]
     TimedOut(String),
     #[error("it was cancelled")]
@@ -35,7 +36,7 @@ pub enum Failure {
     /// A command that we waited for exited with this, and has spoken for itself.
     #[error("the command exited with status {0}")]
     Status(u8),
-    /// The words say all that there is to do.
+    /// Any other failure, in the words that are printed.
     #[error("{0}")]
     Said(String),
 }

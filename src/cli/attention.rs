@@ -1,7 +1,6 @@
-use troupe_protocol::Call;
-use troupe_protocol::CallKind;
 use troupe_protocol::command::{ListBlocks, ListCalls};
 use troupe_protocol::text::spelled_out;
+use troupe_protocol::{Call, CallKind};
 
 use super::support::{Client, label, output};
 use crate::failure::Failure;
@@ -30,9 +29,9 @@ impl Args {
             let (key, kind, age) = (call.key.short(), call.kind, output::age(call.since_ms));
             let whole = whole_text(&call);
             let from = asker.map(|asker| format!(" from {asker}")).unwrap_or_default();
-            let from = call.node.iter().fold(from, |from, node| format!("{from} on {node}"));
+            let on = call.node.as_ref().map(|node| format!(" on {node}")).unwrap_or_default();
             output::line(format_args!(
-                "{key}  {kind}{from}, {age} ago\n  | {whole}\n  {}",
+                "{key}  {kind}{from}{on}, {age} ago\n  | {whole}\n  {}",
                 how_to_answer(&call)
             ))?;
         }

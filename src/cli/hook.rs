@@ -27,17 +27,20 @@ pub struct Args {
 impl Args {
     /// A hook that fails would show an error in the agent, or even stop its turn.
     pub fn run(self) -> Result<(), Failure> {
-        let text =
+        let json =
             self.payload.unwrap_or_else(|| std::io::read_to_string(std::io::stdin()).unwrap_or_default());
-        let payload: Value = serde_json::from_str(&text).unwrap_or_default();
+        let payload: Value = serde_json::from_str(&json).unwrap_or_default();
         let report = if self.agent == "codex" { of_codex(&payload) } else { of_claude(&payload) };
-        if let Some((report, client)) =
-            report.zip(Client::block_url().and_then(|_| Client::connect_if_running().ok()))
+        if let Some(report) = report
+            && Client::block_url().is_some()
+            && let Ok(client) = Client::connect_if_running()
         {
             drop(client.within(Some(PATIENCE)).insist(&report));
         }
-        if self.agent == "codex" {
-            own_notify().into_iter().for_each(|mut command| drop(command.arg(&text).status()));
+        if self.agent == "codex"
+            && let Some(mut command) = users_notify()
+        {
+            drop(command.arg(&json).status());
         }
         Ok(())
     }
@@ -73,7 +76,7 @@ fn of_codex(payload: &Value) -> Option<ReportHook> {
 }
 
 /// Codex has one `notify` command, and ours takes the place of the user's.
-fn own_notify() -> Option<Command> {
+fn users_notify() -> Option<Command> {
     let home = std::env::var_os("CODEX_HOME")
         .map(PathBuf::from)
         .or_else(|| Some(std::env::home_dir()?.join(".codex")))?;

@@ -110,7 +110,7 @@ pub fn read(Read { agent, lines }: Read, context: &Context) -> Result<String, Fa
     ))
 }
 
-/// An agent starts its servers in its own directory.
+/// Relative to ours, which is the agent's: it starts its MCP servers there.
 fn directory(given: Option<String>) -> Result<Value, Failure> {
     let path =
         std::path::absolute(Path::new(given.as_deref().unwrap_or("."))).doing("find this directory")?;
@@ -124,6 +124,7 @@ fn meta_of<const N: usize>(keys: [(&str, Value); N]) -> Meta {
         .collect()
 }
 
+/// Runs a command that may wait for the person to allow it.
 fn once_allowed<C: Command>(command: &C, context: &Context) -> Result<C::Output, Failure> {
     context.client.clone().within(Some(context.patience)).run(command).map_err(|failure| match failure {
         Failure::TimedOut(_) => Failure::Said(
@@ -145,7 +146,7 @@ pub fn open(open: Open, context: &Context) -> Result<String, Failure> {
         OpenBlock { name: open.name.map(TryInto::try_into).transpose()?, meta, ..OpenBlock::default() };
     let block = once_allowed(&request, context)?;
     let sent = open.prompt.map(|prompt| {
-        describe(context.steady.insist(&message_to(&block.blockid.to_string(), prompt, false))?)
+        describe(context.uncancellable.insist(&message_to(&block.blockid.to_string(), prompt, false))?)
     });
     Ok(format!("Opened {}. {}", label(&block), sent.transpose()?.unwrap_or_default()))
 }

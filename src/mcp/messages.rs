@@ -99,11 +99,11 @@ pub fn ask_human(
 }
 
 fn answer_to(message: &SendMessage, wait_seconds: Option<u32>, context: &Context) -> Result<String, Failure> {
-    let request_id = context.steady.insist(message)?.request_id;
+    let request_id = context.uncancellable.insist(message)?.request_id;
     let wait = GetMessage { request_id: request_id.clone(), wait: Some(MessageState::Answered) };
     let receipt = match context.client.clone().within(Some(context.wait_of(wait_seconds))).insist(&wait) {
         Err(Failure::TimedOut(_)) => {
-            match context.steady.insist(&ForwardAnswer { request_id: request_id.clone() }) {
+            match context.uncancellable.insist(&ForwardAnswer { request_id: request_id.clone() }) {
                 Err(Failure::Refused(error)) if error.code == ErrorCode::Unsupported => {
                     return Ok(format!(
                         "There is no answer to {request_id} yet. `read_transcript` shows how it is going."
@@ -112,7 +112,7 @@ fn answer_to(message: &SendMessage, wait_seconds: Option<u32>, context: &Context
                 receipt => receipt?,
             }
         }
-        Err(Failure::Cancelled) => context.steady.insist(&CancelMessage { request_id })?,
+        Err(Failure::Cancelled) => context.uncancellable.insist(&CancelMessage { request_id })?,
         receipt => receipt?,
     };
     match (receipt.answer, receipt.reason) {

@@ -22,13 +22,14 @@ const INSTRUCTIONS: &str = "troupe connects you to other agents and to the perso
 pub struct Context {
     /// Its calls end when the agent cancels the tool.
     client: Client,
-    /// For tidying up after that.
-    steady: Client,
+    /// For calls that must finish all the same, such as withdrawing what was asked.
+    uncancellable: Client,
     /// The longest that the agent can be kept waiting.
     patience: Duration,
 }
 
 impl Context {
+    /// What the agent asked for, up to its patience.
     fn wait_of(&self, seconds: Option<u32>) -> Duration {
         seconds.map_or(self.patience, |seconds| self.patience.min(Duration::from_secs(seconds.into())))
     }
@@ -48,11 +49,15 @@ impl Server {
         tool: fn(P, &Context) -> Result<String, Failure>,
         params: P,
     ) -> Reply {
-        let (patience, (cancelled, _running)) =
-            (self.patience, std::io::pipe().map_err(|error| error.to_string())?);
+        let patience = self.patience;
+        // Returning closes the pipe, which ends any call that the tool is still in.
+        let (cancelled, _running) = std::io::pipe().map_err(|error| error.to_string())?;
         let done = tokio::task::spawn_blocking(move || {
-            let steady = Client::connect()?;
-            tool(params, &Context { client: steady.clone().until_closed(cancelled), steady, patience })
+            let uncancellable = Client::connect()?;
+            tool(
+                params,
+                &Context { client: uncancellable.clone().until_closed(cancelled), uncancellable, patience },
+            )
         });
         match cancel.run_until_cancelled(done).await {
             Some(Ok(outcome)) => outcome.map_err(|failure| failure.to_string()),

@@ -30,8 +30,8 @@ pub struct Client {
 
 #[derive(Clone)]
 enum Place {
-    /// With whether a server may be started: only for the first connection, or a wait would undo a stop.
-    Home(Home, Arc<AtomicBool>),
+    /// Only the first connection may start a server, or a wait would undo a stop.
+    Home { home: Home, may_start: Arc<AtomicBool> },
     /// Inside a block: `HOST:PORT`.
     Host(String),
     /// Inside a container.
@@ -49,44 +49,50 @@ impl Client {
     }
 
     fn open(may_start: bool) -> Result<Self, Failure> {
-        if let Some(url) = Self::block_url() {
-            let host =
-                url.strip_prefix("http://").map(|host| Place::Host(host.trim_end_matches('/').to_owned()));
-            let place = host.or_else(|| Some(Place::Socket(url.strip_prefix("unix:")?.into())));
-            let place = place.ok_or_else(|| {
-                Failure::Said(format!("{} must begin with http:// or unix:", environment::URL))
-            })?;
-            // Falling back to the operator's token would give a block more than it was given.
-            let token = std::env::var(environment::TOKEN).map_err(|_| {
-                Failure::Said(format!(
-                    "this block was given no {}, so it cannot use troupe",
-                    environment::TOKEN
-                ))
-            })?;
-            return Ok(Self { place, token, deadline: None, cancel: None });
+        match Self::block_url() {
+            Some(url) => Self::as_block(&url),
+            None => Self::as_operator(may_start),
         }
+    }
+
+    fn as_block(url: &str) -> Result<Self, Failure> {
+        let place = if let Some(host) = url.strip_prefix("http://") {
+            Place::Host(host.trim_end_matches('/').to_owned())
+        } else if let Some(path) = url.strip_prefix("unix:") {
+            Place::Socket(path.into())
+        } else {
+            return Err(Failure::Said(format!("{} must begin with http:// or unix:", environment::URL)));
+        };
+        // Falling back to the operator's token would give a block more than it was given.
+        let token = std::env::var(environment::TOKEN).map_err(|_| {
+            Failure::Said(format!("this block was given no {}, so it cannot use troupe", environment::TOKEN))
+        })?;
+        Ok(Self::new(place, token))
+    }
+
+    fn as_operator(may_start: bool) -> Result<Self, Failure> {
         let home = Home::find()?;
-        if let (true, Ok(token)) = (may_start && home.api_socket().exists(), home.token()) {
-            return Ok(Self {
-                token,
-                place: Place::Home(home, Arc::new(true.into())),
-                deadline: None,
-                cancel: None,
-            });
+        // The usual case makes no trial connection. If the socket is a dead keeper's, the first call finds out.
+        if may_start
+            && home.api_socket().exists()
+            && let Ok(token) = home.token()
+        {
+            return Ok(Self::new(Place::Home { home, may_start: Arc::new(true.into()) }, token));
         }
         match connection::to_socket(&home.api_socket()) {
             Err(error) if is_absent(&error) && may_start => start_server(&home)?,
             Err(error) if is_absent(&error) => return Err(Failure::NotRunning),
             reached => drop(reached.doing(format_args!("reach the server in {}", home.dir.display()))?),
         }
-        Ok(Self {
-            token: home.token()?,
-            place: Place::Home(home, Arc::default()),
-            deadline: None,
-            cancel: None,
-        })
+        let token = home.token()?;
+        Ok(Self::new(Place::Home { home, may_start: Arc::new(false.into()) }, token))
     }
 
+    fn new(place: Place, token: String) -> Self {
+        Self { place, token, deadline: None, cancel: None }
+    }
+
+    /// Where the server is, if we run inside a block.
     pub fn block_url() -> Option<String> {
         std::env::var(environment::URL).ok().filter(|url| !url.is_empty())
     }
@@ -155,7 +161,7 @@ impl Client {
 
     fn host(&self) -> &str {
         match &self.place {
-            Place::Home(..) | Place::Socket(_) => "localhost",
+            Place::Home { .. } | Place::Socket(_) => "localhost",
             Place::Host(host) => host,
         }
     }
@@ -166,7 +172,7 @@ impl Client {
 
     pub fn stream(&self) -> Result<Stream, Failure> {
         let stream = match &self.place {
-            Place::Home(home, may_start) => {
+            Place::Home { home, may_start } => {
                 match (connection::to_socket(&home.api_socket()), may_start.swap(false, Relaxed)) {
                     (Err(error), true) if is_absent(&error) => {
                         start_server(home).map(|()| connection::to_socket(&home.api_socket()))?

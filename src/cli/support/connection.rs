@@ -8,10 +8,14 @@ use std::net::TcpStream;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use troupe_actors::process::with_short_path;
+
+/// How long a container's socket may refuse, and the pause between tries.
+const PATIENCE: Duration = Duration::from_secs(30);
+const PAUSE: Duration = Duration::from_millis(20);
 
 /// A connected socket of either kind.
 pub type Stream = File;
@@ -25,10 +29,8 @@ pub(super) fn to_socket_patiently(path: &Path) -> io::Result<Stream> {
     let began = Instant::now();
     loop {
         match to_socket(path) {
-            Err(error)
-                if error.kind() == io::ErrorKind::ConnectionRefused && began.elapsed().as_secs() < 30 =>
-            {
-                std::thread::sleep(std::time::Duration::from_millis(20))
+            Err(error) if error.kind() == io::ErrorKind::ConnectionRefused && began.elapsed() < PATIENCE => {
+                std::thread::sleep(PAUSE)
             }
             reached => return reached,
         }

@@ -15,7 +15,7 @@ pub fn on_signals(signals: &[i32]) -> io::Result<UnixStream> {
     Ok(heard)
 }
 
-/// It goes with the next flush.
+/// Queues a control frame, which goes with the next flush.
 pub fn control(socket: &mut WebSocket<impl Read + Write>, control: &AttachControl) {
     serde_json::to_string(control).into_iter().for_each(|json| drop(socket.write(Message::text(json))));
 }

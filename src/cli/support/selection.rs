@@ -37,20 +37,18 @@ impl Selection {
     ) -> Result<(), Failure> {
         let mut blocks = BTreeMap::new();
         for blockid in self.targets.iter().cloned() {
-            blocks.extend([client.insist(&GetBlock { blockid })?].map(|block| (block.blockid, block)));
+            let block = client.insist(&GetBlock { blockid })?;
+            blocks.insert(block.blockid, block);
         }
         if self.targets.is_empty() {
-            let is_chosen =
-                |block: &Block| self.state.is_none_or(|state| block.state == state) && applies(block);
-            let listed = client
-                .insist(&ListBlocks { tab: self.tab, stats: None, fleet: None })?
-                .into_iter()
-                .filter(is_chosen);
-            blocks.extend(
-                listed
-                    .filter(|block| Some(block.blockid) != Client::own_block())
-                    .map(|block| (block.blockid, block)),
-            );
+            for block in client.insist(&ListBlocks { tab: self.tab, stats: None, fleet: None })? {
+                if self.state.is_none_or(|state| block.state == state)
+                    && applies(&block)
+                    && Some(block.blockid) != Client::own_block()
+                {
+                    blocks.insert(block.blockid, block);
+                }
+            }
         }
         let action = &action;
         let mut failures: Vec<Failure> = std::thread::scope(|scope| {
