@@ -49,6 +49,7 @@ impl Drop for Stdin {
 pub(super) struct Children {
     /// The limit that the keeper was started with, which children get back.
     descriptor_limit: Rlimit,
+    /// It starts from the clock, so that no number is an earlier keeper's.
     last_spawn: u64,
     held: HashMap<BlockId, Held>,
     /// The children that have not been reaped.
@@ -110,6 +111,7 @@ impl Children {
         }
     }
 
+    /// Forgets an exited child: that one, or any.
     pub fn release(&mut self, block: BlockId, spawn: Option<u64>) {
         let is_it = |held: &Held| {
             held.exit.borrow().is_some() && spawn.is_none_or(|spawn| held.loan.child.spawn == spawn)
@@ -117,12 +119,9 @@ impl Children {
         if let Entry::Occupied(held) = self.held.entry(block)
             && is_it(held.get())
         {
-            held.remove()
-                .loan
-                .fds
-                .iter()
-                .flat_map(OwnedFd::try_clone)
-                .for_each(|fd| drop(spawn_local(discard_output(fd))));
+            for fd in held.remove().loan.fds.iter().flat_map(OwnedFd::try_clone) {
+                spawn_local(discard_output(fd));
+            }
         }
     }
 

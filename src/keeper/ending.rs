@@ -25,16 +25,30 @@ const KILL_PATIENCE: Duration = Duration::from_secs(2);
 pub(super) const HANG_UP: &[Signal] = &[Signal::TERM, Signal::HUP, Signal::CONT];
 pub(super) const TERMINATE: &[Signal] = &[Signal::TERM, Signal::CONT];
 
-/// Processes, each with its start time, which tells it from a later one with its id.
-pub(super) type Known = HashSet<(Process, u64)>;
-
-fn identify(process: Process) -> Option<(Process, u64)> {
-    Some((process, process.started()?))
+/// A process with its start time, which tells it from a later one with its id.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Identity {
+    process: Process,
+    started: u64,
 }
 
-/// Returns once `find` finds nothing. It is given those that were asked already.
+pub(super) type Known = HashSet<Identity>;
+
+impl Identity {
+    fn of(process: Process) -> Option<Self> {
+        Some(Self { process, started: process.started()? })
+    }
+
+    /// None once it has gone, even if another has its id.
+    pub fn process(&self) -> Option<Process> {
+        (self.process.started() == Some(self.started)).then_some(self.process)
+    }
+}
+
+/// Sends `signals` to what `find` finds, and SIGKILL from the deadline on, until it finds nothing.
+/// `find` is given the processes that were asked already.
 pub(super) async fn end(
-    request: &[Signal],
+    signals: &[Signal],
     deadline: Instant,
     find: impl Fn(&Known) -> Vec<Process>,
 ) -> StopOutcome {
@@ -56,8 +70,8 @@ pub(super) async fn end(
             let is_due = orphans.as_ref().is_none_or(|orphans| orphans.contains(&process));
             if now >= deadline {
                 process.signal(Signal::KILL);
-            } else if is_due && identify(process).is_some_and(|identity| asked.insert(identity)) {
-                request.iter().for_each(|signal| process.signal(*signal));
+            } else if is_due && Identity::of(process).is_some_and(|identity| asked.insert(identity)) {
+                signals.iter().for_each(|signal| process.signal(*signal));
             }
         }
         sleep(pause).await;
@@ -75,7 +89,7 @@ pub(super) fn find_strays(home: &Home) -> Known {
     if is_marked(&Process::current()) {
         Known::new()
     } else {
-        Process::all().filter(is_marked).filter_map(identify).collect()
+        Process::all().filter(is_marked).filter_map(Identity::of).collect()
     }
 }
 
@@ -93,7 +107,7 @@ impl Keeper {
         let is_orphan = |child: &Process| !children.is_root(child.0) && Some(child.0) != server;
         let is_ours = |orphan: &Process| {
             orphan.mark() == Some(Mark::of(block))
-                || identify(*orphan).is_some_and(|known| asked.contains(&known))
+                || Identity::of(*orphan).is_some_and(|known| asked.contains(&known))
         };
         let orphans = Process::current().children().into_iter().filter(is_orphan).chain(self.living_strays());
         tree.extend(orphans.filter(is_ours).flat_map(Process::family));
@@ -102,9 +116,6 @@ impl Keeper {
 
     /// We cannot reap these, so a zombie among them counts as gone.
     fn living_strays(&self) -> impl Iterator<Item = Process> {
-        let is_living = |(process, started): &&(Process, u64)| {
-            process.started() == Some(*started) && process.program().is_some()
-        };
-        self.strays.iter().filter(is_living).map(|(process, _)| *process)
+        self.strays.iter().filter_map(Identity::process).filter(|process| process.program().is_some())
     }
 }

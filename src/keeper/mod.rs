@@ -47,9 +47,9 @@ struct Keeper {
     strays: ending::Known,
     stop_outcome: Cell<StopOutcome>,
     /// Once it is stopping: when whatever is left gets killed.
-    deadline: watch::Sender<Option<Instant>>,
+    stop_deadline: watch::Sender<Option<Instant>>,
     /// Those who wait for the end of the stop. They are told last of all.
-    mourners: RefCell<Vec<tokio::net::UnixStream>>,
+    stop_waiters: RefCell<Vec<tokio::net::UnixStream>>,
 }
 
 pub fn run(home: Home, listen: Option<String>) -> Result<(), Failure> {
@@ -79,23 +79,19 @@ pub fn run(home: Home, listen: Option<String>) -> Result<(), Failure> {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().doing("start the keeper")?;
     LocalSet::new().block_on(&runtime, async {
-        let listeners = Listeners::open(&home, tcp, listen.is_none())?;
-        let children = RefCell::new(Children::new(limit));
-        let (server, endings, stop_outcome, deadline, mourners) = Default::default();
-        Rc::new(Keeper {
+        let keeper = Keeper {
+            listeners: Listeners::open(&home, tcp, listen.is_none())?,
             home,
             binary,
-            listeners,
-            children,
-            server,
-            endings,
+            children: RefCell::new(Children::new(limit)),
+            server: Default::default(),
+            endings: Default::default(),
             strays,
-            stop_outcome,
-            deadline,
-            mourners,
-        })
-        .keep()
-        .await
+            stop_outcome: Default::default(),
+            stop_deadline: Default::default(),
+            stop_waiters: Default::default(),
+        };
+        Rc::new(keeper).keep().await
     })
 }
 
@@ -120,7 +116,7 @@ impl Keeper {
         ] {
             drop(fs::remove_file(path));
         }
-        self.tell_mourners().await;
+        self.answer_stop_waiters().await;
         outcome
     }
 
@@ -145,11 +141,11 @@ impl Keeper {
     }
 
     fn begin_stop(&self) {
-        self.deadline.send_replace(Some(self.grace_ends()));
+        self.stop_deadline.send_replace(Some(self.grace_ends()));
     }
 
     /// For processes that are asked to end now. A stop has one grace for all.
     fn grace_ends(&self) -> Instant {
-        self.deadline.borrow().unwrap_or(Instant::now() + GRACE)
+        self.stop_deadline.borrow().unwrap_or(Instant::now() + GRACE)
     }
 }

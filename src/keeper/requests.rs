@@ -15,7 +15,7 @@ use troupe_protocol::{BlockId, Error, ErrorCode, StopOutcome};
 
 use super::Keeper;
 use super::children::Loan;
-use super::ending::{self, HANG_UP, Known, TERMINATE};
+use super::ending::{self, HANG_UP, Identity, Known, TERMINATE};
 
 /// The wait after a failed accept, which usually means that there are no descriptors left.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
@@ -41,7 +41,7 @@ impl Keeper {
             let answered = match request {
                 Ok(Request::Stop { wait: true }) => {
                     self.begin_stop();
-                    return self.mourners.borrow_mut().push(stream);
+                    return self.stop_waiters.borrow_mut().push(stream);
                 }
                 Ok(Request::Wait { block, spawn }) => tokio::select! {
                     exit = self.wait(block, spawn) => exit.map(|exit| (Answer::Exit(exit), Rc::default())),
@@ -68,7 +68,7 @@ impl Keeper {
             Request::Spawn(launch) => {
                 // It would be taken for one of the processes that are being ended.
                 drop(self.endings.subscribe().wait_for(|blocks| !blocks.contains(&launch.block)).await);
-                if self.deadline.borrow().is_some() {
+                if self.stop_deadline.borrow().is_some() {
                     return Err(Error::new(ErrorCode::Unavailable, "the server is stopping"));
                 }
                 return lent(self.children.borrow_mut().spawn(&launch)?);
@@ -103,13 +103,14 @@ impl Keeper {
                 tokio::time::sleep(TIME_TO_REPLY).await;
                 self.begin_stop();
             })),
+            // `serve` takes it, to notice when its sender hangs up.
             Request::Wait { .. } => {}
         }
         Ok((Answer::Done, Rc::default()))
     }
 
-    pub(super) async fn tell_mourners(&self) {
-        for stream in self.mourners.take() {
+    pub(super) async fn answer_stop_waiters(&self) {
+        for stream in self.stop_waiters.take() {
             drop(link::send(&stream, &Reply::Ok(Answer::Ended(self.stop_outcome.get())), &[]).await);
         }
     }
@@ -133,13 +134,8 @@ impl Keeper {
             Reach::RootAtOnce => ending::end(&[], Instant::now(), only_root).await,
             Reach::Family => {
                 let family = |asked: &Known| {
-                    let living =
-                        asked.iter().filter(|(process, started)| process.started() == Some(*started));
-                    only_root(asked)
-                        .into_iter()
-                        .chain(living.map(|(process, _)| *process))
-                        .flat_map(Process::family)
-                        .collect()
+                    let living = asked.iter().filter_map(Identity::process);
+                    only_root(asked).into_iter().chain(living).flat_map(Process::family).collect()
                 };
                 ending::end(TERMINATE, deadline, family).await
             }
@@ -148,9 +144,11 @@ impl Keeper {
             }
         };
         self.endings.send_modify(|blocks| {
-            _ = blocks.iter().position(|ending| *ending == block).map(|at| blocks.swap_remove(at))
+            if let Some(at) = blocks.iter().position(|ending| *ending == block) {
+                blocks.swap_remove(at);
+            }
         });
-        if self.deadline.borrow().is_some() {
+        if self.stop_deadline.borrow().is_some() {
             self.stop_outcome.update(|so_far| so_far.max(outcome));
         }
         outcome

@@ -24,6 +24,9 @@ const LONGEST_DELAY: Duration = Duration::from_secs(5);
 /// How long a server may take to leave, or to finish after its blocks' grace, before it is killed.
 const PATIENCE: Duration = Duration::from_secs(2);
 
+/// How long a restart waits for the next server to be ready.
+const RESTART_PATIENCE: Duration = Duration::from_secs(30);
+
 #[derive(Clone, Copy, Default)]
 pub(super) struct Server {
     /// Counts attempts to start one.
@@ -31,6 +34,7 @@ pub(super) struct Server {
     /// None once it has ended, or if it could not be run.
     pid: Option<u32>,
     is_ready: bool,
+    /// It runs the keeper's own binary, as the one at the path did not start.
     is_fallback: bool,
     exit: Option<Exit>,
     /// Some server has been ready, so there may be blocks to keep alive.
@@ -42,6 +46,7 @@ impl Server {
         self.pid
     }
 
+    /// Returns whether that process was the server.
     pub fn reaped(&mut self, pid: u32, exit: Exit) -> bool {
         let is_server = self.pid.take_if(|own| *own == pid).is_some();
         if is_server {
@@ -54,7 +59,7 @@ impl Server {
 impl Keeper {
     /// Returns when the keeper is to stop: because it was told to, or because no server ever started.
     pub(super) async fn keep_server_running(&self) -> Result<(), Failure> {
-        let (mut stopping, mut delay) = (self.deadline.subscribe(), Duration::ZERO);
+        let (mut stopping, mut delay) = (self.stop_deadline.subscribe(), Duration::ZERO);
         let mut stopped = std::pin::pin!(async move { drop(stopping.wait_for(Option::is_some).await) });
         loop {
             let started = self.start_server();
@@ -153,7 +158,7 @@ impl Keeper {
         self.end_server(Signal::HUP, Instant::now() + PATIENCE).await;
         let next =
             server.wait_for(|server| server.attempt > old && (server.is_ready || server.pid.is_none()));
-        match timeout(LONGEST_DELAY * 6, next).await {
+        match timeout(RESTART_PATIENCE, next).await {
             Ok(Ok(server)) if server.is_ready && !server.is_fallback => Ok(()),
             _ => {
                 let message = format!(
