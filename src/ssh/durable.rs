@@ -18,7 +18,7 @@ use troupe_protocol::{AttachControl, AttachNotice, BlockId, ErrorCode, Meta};
 use tungstenite::{ClientRequestBuilder, Message, WebSocket};
 
 use super::far::{Greeting, MARK, VERB, Wish};
-use super::{for_sh, install, note, ssh};
+use super::{Purpose, for_sh, install, note, ssh};
 use crate::cli::{control, on_signals, terminal_size, would_block};
 use crate::failure::{Doing, Failure};
 
@@ -68,7 +68,7 @@ impl Session {
     }
 }
 
-/// It ends when it is dropped.
+/// A running ssh, which is killed when this is dropped.
 struct Link(Child);
 
 impl Drop for Link {
@@ -79,7 +79,7 @@ impl Drop for Link {
 
 enum End {
     Exited(Option<i32>),
-    /// troupe is not there, on this platform.
+    /// troupe is not there. With the host's platform.
     Missing(String),
     Dropped(String),
     Refused(String),
@@ -91,15 +91,23 @@ struct Bridge<'a> {
     orders: &'a Orders,
     meta: &'a Meta,
     session: Session,
+    /// Attempts to connect that have failed in a row.
     failures: usize,
+    /// We were told to end, and connect only to end the far process.
     is_last_try: bool,
     keeper: Option<rustix::process::Pid>,
     resized: UnixStream,
     ended: UnixStream,
 }
 
-/// Returns once the program has ended; or with why the terminal cannot be durable.
-pub(super) fn hold(orders: &Orders, meta: &Meta) -> Result<Option<String>, Failure> {
+pub(super) enum Held {
+    /// The program has ended, or we were told to.
+    Done,
+    /// With why the terminal cannot be durable.
+    Impossible(String),
+}
+
+pub(super) fn hold(orders: &Orders, meta: &Meta) -> Result<Held, Failure> {
     drop(fs::remove_file(orders.dir.join(DETACH_FILE)));
     let (resized, ended) = (on_signals(&[SIGWINCH]), on_signals(&[SIGTERM, SIGHUP]));
     let (resized, ended) = (resized.doing("watch for signals")?, ended.doing("watch for signals")?);
@@ -127,17 +135,17 @@ impl Bridge<'_> {
         self.orders.dir.join(DETACH_FILE).exists() || rustix::process::getppid() != self.keeper
     }
 
-    fn stay_connected(&mut self) -> Result<Option<String>, Failure> {
+    fn stay_connected(&mut self) -> Result<Held, Failure> {
         let (host, mut may_install) = (&self.orders.destination, true);
         loop {
             match self.connect()? {
-                End::Exited(Some(0)) | End::Signalled => return Ok(None),
-                _ if self.is_last_try => return Ok(None),
+                End::Exited(Some(0)) | End::Signalled => return Ok(Held::Done),
+                _ if self.is_last_try => return Ok(Held::Done),
                 End::Exited(Some(code)) => return Err(Failure::Status(code as u8)),
                 End::Exited(None) => return Err(Failure::Said(format!("it was ended on {host}"))),
                 End::Missing(platform) if std::mem::take(&mut may_install) && self.session.file.is_none() => {
                     if let Some(why) = install::offer(self.orders, &platform)? {
-                        return Ok(Some(why));
+                        return Ok(Held::Impossible(why));
                     }
                 }
                 End::Missing(_) => return Err(Failure::Said(format!("troupe is no longer on {host}"))),
@@ -148,7 +156,7 @@ impl Bridge<'_> {
                     let pause = Duration::from_secs(PAUSES[self.failures.min(PAUSES.len() - 1)]);
                     self.failures += 1;
                     if self.is_told_to_end(None, Some(pause)) && self.is_detaching() {
-                        return Ok(None);
+                        return Ok(Held::Done);
                     }
                 }
                 End::Dropped(why) | End::Refused(why) => {
@@ -166,7 +174,7 @@ impl Bridge<'_> {
         }
     }
 
-    /// Waits for that, for the link to have something, or for the time.
+    /// Waits until a signal tells us to end, `link` has something to read, or `most` has passed.
     fn is_told_to_end(&self, link: Option<&UnixStream>, most: Option<Duration>) -> bool {
         let mut fds: Vec<_> =
             [&self.ended].into_iter().chain(link).map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
@@ -183,7 +191,7 @@ impl Bridge<'_> {
         let [output, input, stderr] =
             [theirs.try_clone().doing("run ssh")?, theirs, stderr].map(|end| Stdio::from(OwnedFd::from(end)));
         let link = Link(
-            ssh(self.orders, "-T", &for_sh(&script), true)?
+            ssh(self.orders, Purpose::Link, &for_sh(&script))?
                 .stdin(input)
                 .stdout(output)
                 .stderr(stderr)
@@ -214,7 +222,7 @@ impl Bridge<'_> {
             None => None,
         };
         Ok(end.unwrap_or_else(|| {
-            // A jump host's ssh may hold it open.
+            // A jump host's ssh may hold stderr open, so its end is not waited for.
             let mut said = Vec::new();
             drop(
                 complaints

@@ -6,7 +6,7 @@ use troupe_actors::block::remote::Orders;
 use troupe_protocol::CallKind;
 use troupe_protocol::command::OpenCall;
 
-use super::{for_sh, ssh};
+use super::{Purpose, for_sh, ssh};
 use crate::cli::{Client, put_to_person};
 use crate::failure::{Doing, Failure};
 
@@ -14,7 +14,7 @@ use crate::failure::{Doing, Failure};
 const SCRIPT: &str = r#"mkdir -p ~/.local/bin && cd ~/.local/bin && cat >.troupe.$$ && chmod +x .troupe.$$ &&
 ./.troupe.$$ --version && mv .troupe.$$ troupe || { rm -f .troupe.$$; exit 1; }"#;
 
-/// Returns why it is not there, if it is not.
+/// Asks the person, and copies it. Returns why troupe is still not there, or None once it is.
 pub(super) fn offer(orders: &Orders, platform: &str) -> Result<Option<String>, Failure> {
     let (host, ours) = (&orders.destination, format!("{} {}", std::env::consts::OS, std::env::consts::ARCH));
     if !platform.eq_ignore_ascii_case(&ours) {
@@ -29,7 +29,7 @@ pub(super) fn offer(orders: &Orders, platform: &str) -> Result<Option<String>, F
         answer => drop(answer?),
     }
     let binary = std::env::current_exe().and_then(File::open).doing("read troupe's own binary")?;
-    let copied = ssh(orders, "-T", &for_sh(SCRIPT), false)?.stdin(binary).output().doing("run ssh")?;
+    let copied = ssh(orders, Purpose::Pipes, &for_sh(SCRIPT))?.stdin(binary).output().doing("run ssh")?;
     let said = String::from_utf8_lossy(&copied.stderr);
     Ok((!copied.status.success()).then(|| format!("troupe could not be copied to {host} ({})", said.trim())))
 }

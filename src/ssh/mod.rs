@@ -9,12 +9,14 @@ use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
+use rustix::process::Signal;
 use troupe_actors::block::remote::{Orders, VARIABLE};
-use troupe_actors::process::environment;
+use troupe_actors::process::{Detach, detach, environment};
 use troupe_protocol::text::printable;
 
 use crate::failure::{Doing, Failure};
 use crate::home::own_binary;
+use durable::Held;
 
 /// A link that has been silent for 15 s twice over is given up.
 const OPTIONS: [&str; 6] =
@@ -23,6 +25,17 @@ const OPTIONS: [&str; 6] =
 /// Where programs are that a login shell would find, and `ssh HOST COMMAND` does not.
 const PATH: &str = r#"PATH="$HOME/.local/bin:$HOME/.cargo/bin:$PATH"; "#;
 
+/// What a run of ssh is for.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    /// A program on a PTY there.
+    Terminal,
+    /// A program on pipes.
+    Pipes,
+    /// A durable terminal's link. It outlasts a hang-up, so that it can still close the far side.
+    Link,
+}
+
 pub fn run() -> Result<(), Failure> {
     let orders = std::env::var(VARIABLE).unwrap_or_default();
     let orders: Orders = serde_json::from_str(&orders).doing("read the bridge's orders")?;
@@ -30,7 +43,7 @@ pub fn run() -> Result<(), Failure> {
         return Err(Failure::Said("`ssh` is not on PATH; install OpenSSH's client".to_owned()));
     }
     if let Some(meta) = orders.terminal.as_ref().filter(|_| orders.durable != Some(false)) {
-        let Some(why) = durable::hold(&orders, meta)? else { return Ok(()) };
+        let Held::Impossible(why) = durable::hold(&orders, meta)? else { return Ok(()) };
         if orders.durable.is_some() {
             return Err(Failure::Said(format!("{why}, and term:durable demands it")));
         }
@@ -40,21 +53,15 @@ pub fn run() -> Result<(), Failure> {
         Failure::Said("variables and init scripts for a terminal need troupe on the far side".to_owned())
     })?;
     match orders.terminal {
-        Some(_) => Err(ssh(&orders, "-tt", &for_sh(script), false)?.exec()).doing("run ssh"),
+        Some(_) => Err(ssh(&orders, Purpose::Terminal, &for_sh(script))?.exec()).doing("run ssh"),
         None => carry_agent(&orders, script),
     }
 }
 
 /// The script goes first on stdin, as it holds the values of variables.
 fn carry_agent(orders: &Orders, script: &str) -> Result<(), Failure> {
-    let mut command = ssh(orders, "-T", r#"sh -c 'read -r line; eval "$(printf "$line")"'"#, false)?;
-    troupe_actors::process::detach(
-        &mut command,
-        troupe_actors::process::Detach {
-            orphaned: Some(rustix::process::Signal::TERM),
-            ..Default::default()
-        },
-    );
+    let mut command = ssh(orders, Purpose::Pipes, r#"sh -c 'read -r line; eval "$(printf "$line")"'"#)?;
+    detach(&mut command, Detach { orphaned: Some(Signal::TERM), ..Default::default() });
     let mut child = command.stdin(Stdio::piped()).spawn().doing("run ssh")?;
     let (stdin, line) = (child.stdin.take(), escaped(script) + "\n");
     std::thread::spawn(move || {
@@ -64,14 +71,13 @@ fn carry_agent(orders: &Orders, script: &str) -> Result<(), Failure> {
     Err(Failure::Status(child.wait().doing("run ssh")?.code().unwrap_or(255) as u8))
 }
 
-/// Whatever it must ask is put to the person. One that `outlasts` a hang-up can still be used to close the far side.
-fn ssh(orders: &Orders, mode: &str, remote: &str, outlasts: bool) -> Result<Command, Failure> {
+/// Whatever it must ask is put to the person.
+fn ssh(orders: &Orders, purpose: Purpose, remote: &str) -> Result<Command, Failure> {
+    let mode = if purpose == Purpose::Terminal { "-tt" } else { "-T" };
+    let script =
+        if purpose == Purpose::Link { r#"trap '' HUP TERM; exec ssh "$@""# } else { r#"exec ssh "$@""# };
     let mut command = Command::new("/bin/sh");
-    command.args([
-        "-c",
-        if outlasts { r#"trap '' HUP TERM; exec ssh "$@""# } else { r#"exec ssh "$@""# },
-        "sh",
-    ]);
+    command.args(["-c", script, "sh"]);
     command.args(OPTIONS).args([mode, "-e", "none", "--", &orders.destination, remote]).env_remove(VARIABLE);
     command.env("SSH_ASKPASS", own_binary()?);
     command.env("SSH_ASKPASS_REQUIRE", "force").env(askpass::VARIABLE, &orders.destination);
@@ -90,10 +96,12 @@ fn escaped(script: &str) -> String {
     PATH.bytes().chain(script.bytes()).map(escape).collect()
 }
 
+/// A remote command by which any login shell has `sh` run the script.
 fn for_sh(script: &str) -> String {
     format!(r#"sh -c 'eval "$(printf "{}")"'"#, escaped(script))
 }
 
+/// A dim line of our own in the terminal.
 fn note(text: &str) {
     drop(write!(io::stdout(), "\r\n\x1b[2m[{}]\x1b[0m\r\n", printable(text)));
 }
