@@ -15,13 +15,13 @@ use std::fs;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use rustix::process::{Resource, Rlimit, WaitOptions};
+use rustix::process::WaitOptions;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio::task::{LocalSet, spawn_local};
 use tokio::time::Instant;
 use troupe_actors::new_secret;
-use troupe_actors::process::{Process, become_subreaper};
+use troupe_actors::process::{Process, become_subreaper, raise_descriptor_limit};
 use troupe_protocol::keeper::{Exit, GRACE};
 use troupe_protocol::{BlockId, StopOutcome};
 
@@ -72,9 +72,7 @@ pub fn run(home: Home, listen: Option<String>) -> Result<(), Failure> {
     home.write(PID_FILE, &std::process::id().to_string())?;
 
     become_subreaper().doing("become a subreaper")?;
-    let limit = rustix::process::getrlimit(Resource::Nofile);
-    rustix::process::setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit })
-        .doing("raise the descriptor limit")?;
+    let limit = raise_descriptor_limit().doing("raise the descriptor limit")?;
 
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().doing("start the keeper")?;

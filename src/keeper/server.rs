@@ -17,9 +17,11 @@ use crate::failure::{Doing, Failure};
 
 pub(super) const FILE: &str = "server.json";
 
-/// The wait before the next server doubles between these, while servers keep failing to start.
+/// The wait before the next server doubles between these, while servers fail at their start or soon after.
 const FIRST_DELAY: Duration = Duration::from_millis(50);
 const LONGEST_DELAY: Duration = Duration::from_secs(5);
+
+const KILLED: i32 = Signal::KILL.as_raw();
 
 /// How long a server may take to leave, or to finish after its blocks' grace, before it is killed.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -62,7 +64,7 @@ impl Keeper {
         let (mut stopping, mut delay) = (self.stop_deadline.subscribe(), Duration::ZERO);
         let mut stopped = std::pin::pin!(async move { drop(stopping.wait_for(Option::is_some).await) });
         loop {
-            let started = self.start_server();
+            let (began, started) = (Instant::now(), self.start_server());
             tokio::select! {
                 biased;
                 () = &mut stopped => break,
@@ -78,8 +80,9 @@ impl Keeper {
             if !server.has_served {
                 return Err(why);
             }
-            delay =
-                if server.is_ready { Duration::ZERO } else { (delay * 2).clamp(FIRST_DELAY, LONGEST_DELAY) };
+            let was_told = matches!(server.exit, Some(Exit::Code(0) | Exit::Signal(KILLED)));
+            let was_sound = server.is_ready && (was_told || began.elapsed() > LONGEST_DELAY);
+            delay = if was_sound { Duration::ZERO } else { (delay * 2).clamp(FIRST_DELAY, LONGEST_DELAY) };
             if server.exit != Some(Exit::Code(0)) {
                 tracing::warn!("{why}; starting another");
             }

@@ -13,4 +13,4 @@ pub use linux::{
 };
 pub use spawn::{Spawned, Stdio, spawn};
 pub(crate) use sys::give_back_memory;
-pub use sys::{Detach, detach, watch};
+pub use sys::{Detach, detach, raise_descriptor_limit, watch};

@@ -80,3 +80,10 @@ pub fn detach(command: &mut Command, how: Detach) {
     // SAFETY: `prepare` makes only async-signal-safe system calls, and does not allocate.
     unsafe { command.pre_exec(prepare) };
 }
+
+/// To the most that is allowed. Returns what it was.
+pub fn raise_descriptor_limit() -> io::Result<Rlimit> {
+    let limit = rustix::process::getrlimit(Resource::Nofile);
+    rustix::process::setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit })?;
+    Ok(limit)
+}

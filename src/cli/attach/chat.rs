@@ -11,7 +11,9 @@ use troupe_protocol::command::{
 };
 use troupe_protocol::text::printable;
 use troupe_protocol::transcript_text::render;
-use troupe_protocol::{Address, Block, BlockId, BlockState, Call, Entry, EntryBody, Event, RequestId};
+use troupe_protocol::{
+    Address, Block, BlockId, BlockState, Call, Entry, EntryBody, ErrorCode, Event, RequestId,
+};
 use tungstenite::Message;
 
 use crate::cli::attention::whole_text;
@@ -89,6 +91,7 @@ pub(super) fn run(client: Client, block: &Block, read_only: bool) -> Result<(), 
             Input::Interrupt => chat.client.insist(&InterruptBlock { blockid: block.to_string() }).map(drop),
         };
         match handled {
+            Err(Failure::Refused(_)) if chat.is_gone() => break,
             Err(Failure::Refused(error)) => output::remark(format_args!("[{error}]")),
             other => other?,
         }
@@ -117,6 +120,12 @@ fn listen(client: &Client, block: BlockId, to_chat: &SyncSender<Input>) -> Resul
 }
 
 impl Chat {
+    /// It may have closed while no event could say so.
+    fn is_gone(&self) -> bool {
+        let found = self.client.insist(&GetBlock { blockid: self.block.to_string() });
+        matches!(found, Err(Failure::Refused(error)) if error.code == ErrorCode::NotFound)
+    }
+
     fn say(&mut self, line: String) -> Result<(), Failure> {
         if self.read_only || line.trim().is_empty() {
             return Ok(());
@@ -159,6 +168,11 @@ impl Chat {
                 return output::raw(printable(&text));
             }
             Event::UserAttention(call) if !call.active => self.calls.retain(|open| open.key != call.key),
+            // A line that is typed here shows.
+            Event::UserAttention(call) if call.is_secret && call.block_id == Some(self.block) => {
+                let key = call.key.short();
+                output::remark(format_args!("[{}; answer with `troupe answer {key} -`]", call.text));
+            }
             Event::UserAttention(call)
                 if call.block_id == Some(self.block)
                     && self.calls.iter().all(|open| open.key != call.key) =>

@@ -11,6 +11,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::net::sockopt;
 use troupe_actors::process::with_short_path;
 
 /// How long a container's socket may refuse, and the pause between tries.
@@ -51,6 +52,10 @@ pub(super) fn exchange(
     deadline: Option<Instant>,
     cancel: Option<&io::PipeReader>,
 ) -> io::Result<(u16, Vec<u8>)> {
+    if let Some(deadline) = deadline {
+        let left = deadline.saturating_duration_since(Instant::now()).max(PAUSE);
+        sockopt::set_socket_timeout(&stream, sockopt::Timeout::Send, Some(left))?;
+    }
     // A server that refuses a request may stop reading it, and its reply says why.
     let sent = stream.write_all(request);
     let (mut response, mut buffer) = (Vec::new(), [0; 64 << 10]);

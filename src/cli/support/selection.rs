@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use troupe_actors::process::raise_descriptor_limit;
 use troupe_protocol::command::{GetBlock, ListBlocks};
 use troupe_protocol::{Block, BlockState, Name};
 
@@ -50,6 +51,8 @@ impl Selection {
                 }
             }
         }
+        // Each takes a socket, and there may be more blocks than the usual 1,024 descriptors.
+        drop(raise_descriptor_limit());
         let action = &action;
         let mut failures: Vec<Failure> = std::thread::scope(|scope| {
             let calls: Vec<_> = blocks.values().map(|block| scope.spawn(move || action(block))).collect();
