@@ -9,7 +9,6 @@ mod agent_faults;
 mod attach;
 mod attention;
 mod bad_input;
-mod chaos;
 mod close;
 mod crashes;
 mod drawer;

@@ -15,13 +15,14 @@ pub fn with_bot() -> Troupe {
     with_bots("", &["bot"])
 }
 
-pub fn with_bots(config: &str, names: &[&str]) -> Troupe {
+/// The config of `stand-in`.
+pub fn bot_provider() -> String {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/blackbox/stand_in.js");
-    let provider = format!(
-        "[providers.stand-in]\ncontroller = 'persistent'\ncommand = '{}'\nargs = ['{script}']",
-        node()
-    );
-    let troupe = Troupe::with_config(&format!("{config}\n{provider}"));
+    format!("[providers.stand-in]\ncontroller = 'persistent'\ncommand = '{}'\nargs = ['{script}']", node())
+}
+
+pub fn with_bots(config: &str, names: &[&str]) -> Troupe {
+    let troupe = Troupe::with_config(&format!("{config}\n{}", bot_provider()));
     names.iter().for_each(|name| drop(troupe.ok(&["agent", "stand-in", "--name", name])));
     troupe
 }

@@ -4,9 +4,13 @@
 #![allow(clippy::unwrap_used)]
 
 mod agents;
+mod chaos;
 mod failures;
 mod readme;
 mod safety;
+#[path = "../blackbox/stand_in.rs"]
+#[expect(dead_code)]
+mod stand_in;
 mod terminals;
 
 use std::ops::Deref;
@@ -16,7 +20,7 @@ use std::sync::{RwLock, RwLockReadGuard};
 use serde_json::Value;
 use troupe_rig::Troupe;
 
-/// The test that restarts the engine has it to itself.
+/// The chaos run, and the test that restarts the engine, have it to themselves.
 static ENGINE: RwLock<()> = RwLock::new(());
 
 /// `cat` is an agent that needs nothing, and `sh` one that runs its message.

@@ -74,15 +74,16 @@ impl Troupe {
         std::fs::write(self.home().join("config.toml"), config).unwrap();
     }
 
+    /// Puts a binary at the path from which this server's commands are run from now on, as an upgrade does.
+    pub fn install(&self, binary: &Path) {
+        let (draft, path) = (self.scratch.path().join("troupe.new"), self.scratch.path().join("troupe"));
+        assert!(Command::new("cp").args([binary, &draft]).status().unwrap().success());
+        std::fs::rename(draft, path).unwrap();
+    }
+
     /// For a test that runs as root, before the first command.
     pub fn become_user(&mut self, uid: u32, gid: u32) {
-        assert!(
-            Command::new("cp")
-                .args([binary(), self.scratch.path().join("troupe")])
-                .status()
-                .unwrap()
-                .success()
-        );
+        self.install(&binary());
         assert!(
             Command::new("chown")
                 .args(["-R", &format!("{uid}:{gid}")])
@@ -113,7 +114,8 @@ impl Troupe {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(self.user.map_or_else(binary, |_| self.scratch.path().join("troupe")));
+        let installed = Some(self.scratch.path().join("troupe")).filter(|path| path.exists());
+        let mut command = Command::new(installed.unwrap_or_else(binary));
         self.user.into_iter().for_each(|(uid, gid)| _ = command.uid(uid).gid(gid));
         command.args(args).env_clear().envs(&self.env).current_dir(self.work());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
