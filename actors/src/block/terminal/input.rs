@@ -112,7 +112,7 @@ impl Handler<Interrupt> for Terminal {
         self.observe(ctx);
         // Ctrl-C would clear an agent's draft, and a second one would end it.
         let keys = match (self.tui_profile(), &self.tui.finding) {
-            (_, Some(agent)) if !agent.turn_active && self.tui.errand().is_none() => return Ok(()),
+            (_, Some(agent)) if !agent.turn_active && self.tui.delivery().is_none() => return Ok(()),
             (Some(profile), _) => profile.interrupt.clone().into(),
             _ => Bytes::from_static(&[CTRL_C]),
         };

@@ -104,7 +104,8 @@ impl Terminal {
     pub(super) fn deliver_mail(&mut self, ctx: &mut Context<Self>) {
         if self.postman.is_reporting {
             return;
-        } else if let Some((id, ending)) = self.tui.errand().map(|(id, ending)| (id.clone(), ending.cloned()))
+        } else if let Some((id, ending)) =
+            self.tui.delivery().map(|(id, ending)| (id.clone(), ending.cloned()))
         {
             self.postman
                 .next
@@ -237,7 +238,7 @@ impl Terminal {
             self.postman.next.take().map(|letter| letter.ticket).filter(|_| progress == Progress::Untyped);
         self.report(id, progress, ctx, |this, ctx| {
             ticket.into_iter().for_each(|ticket| ticket.give_back());
-            this.forget_errand();
+            this.forget_delivery();
             this.fetch_mail(ctx);
         });
     }

@@ -7,9 +7,9 @@ use troupe_protocol::BlockState;
 
 use super::super::Terminal;
 use super::super::pane::Notice;
+use super::delivery::{Delivery, ENTER, Keys, Scene};
 use super::dialog::Subject;
-use super::errand::{ENTER, Errand, Keys, Scene};
-use super::profile::Word;
+use super::profile::Phase;
 use super::signals::{Claim, STILL_MS};
 use super::view::View;
 use super::{Saved, Tui, transcript};
@@ -56,7 +56,7 @@ impl Terminal {
         // The paths that a process in a container names are not the host's to read.
         let is_on_host = !self.state.block.is_contained();
         let is_leased = self.state.lease.agent_holds_for(Instant::now()).is_some();
-        let Tui { saved: Saved { occupant, errand, .. }, output_ms, key_ms, enter_ms, stuck_ms, .. } =
+        let Tui { saved: Saved { occupant, delivery, .. }, output_ms, key_ms, enter_ms, stuck_ms, .. } =
             &mut self.tui;
         let occupant = occupant.as_mut()?;
         // After the clock is set back, these would be waited for until they come round again.
@@ -65,21 +65,21 @@ impl Terminal {
             .chain(occupant.ready_ms.as_mut())
             .for_each(|at_ms| *at_ms = now.min(*at_ms));
         for notice in notices {
-            let word = match notice {
+            let phase = match notice {
                 Notice::Status(fields) => occupant.signals.report(&fields),
                 Notice::Title(title) if !occupant.signals.has_status() => {
-                    view.profile.word_of_title(&title).inspect(|word| occupant.signals.see(Some(*word)))
+                    view.profile.phase_of_title(&title).inspect(|phase| occupant.signals.see(Some(*phase)))
                 }
                 Notice::Title(_) => None,
             };
-            errand.iter_mut().zip(word).for_each(|(errand, word)| errand.notice(word));
+            delivery.iter_mut().zip(phase).for_each(|(delivery, phase)| delivery.notice(phase));
         }
-        occupant.signals.see(view.word());
+        occupant.signals.see(view.phase());
         let claim = occupant.signals.verdict(view, now.saturating_sub(*output_ms)).map(|(_, claim)| claim);
-        let (word, has_status) = (claim.as_ref().map(|claim| claim.word), occupant.signals.has_status());
+        let (phase, has_status) = (claim.as_ref().map(|claim| claim.phase), occupant.signals.has_status());
         occupant.has_worked |=
-            errand.as_ref().is_some_and(|errand| errand.progress() == Some(Progress::Accepted))
-                || word.is_some_and(|word| word.is_at_work() || word == Word::Done);
+            delivery.as_ref().is_some_and(|delivery| delivery.progress() == Some(Progress::Accepted))
+                || phase.is_some_and(|phase| phase.is_at_work() || phase == Phase::Done);
         let recorded = |sample: &str| {
             transcript::answer_to(view.profile.wiring.filter(|_| is_on_host)?, Process(occupant.pid), sample)
         };
@@ -92,12 +92,12 @@ impl Terminal {
             has_status,
             now_ms: now,
         };
-        let keys = errand.as_mut().and_then(|errand| errand.step(&scene));
+        let keys = delivery.as_mut().and_then(|delivery| delivery.step(&scene));
 
         // The next message must not go in before the prompt is seen to be empty.
         *key_ms = if keys.is_some_and(|keys| keys != ENTER) { now } else { *key_ms };
 
-        let has_prompt = view.draft.is_some() && word != Some(Word::Blocked);
+        let has_prompt = view.draft.is_some() && phase != Some(Phase::Blocked);
         let warm_ms =
             if has_prompt { Some(*occupant.ready_ms.get_or_insert(now)) } else { occupant.ready_ms };
         let warm_ms = warm_ms.map_or(occupant.seen_ms + START_MS, |at_ms| {
@@ -105,13 +105,13 @@ impl Terminal {
         });
         let echo_ms =
             (*key_ms + if output_ms >= key_ms { ECHO_MS } else { SLOW_ECHO_MS }).max(*enter_ms + SUBMIT_MS);
-        let is_at_work =
-            word.is_some_and(Word::is_at_work) || (!has_status && view.word().is_some_and(Word::is_at_work));
+        let is_at_work = phase.is_some_and(Phase::is_at_work)
+            || (!has_status && view.phase().is_some_and(Phase::is_at_work));
         // Whoever types a prompt and then waits for `idle` must not find the old one.
         *enter_ms *= u64::from(!is_at_work);
         let submit_ms = *enter_ms + SUBMIT_MS;
-        let (hold, needs_person) = match (word, view.draft.as_deref()) {
-            (Some(Word::Blocked), _) => (Some("a dialog is open in the agent's terminal"), false),
+        let (hold, needs_person) = match (phase, view.draft.as_deref()) {
+            (Some(Phase::Blocked), _) => (Some("a dialog is open in the agent's terminal"), false),
             _ if is_at_work => (Some("the agent's turn has not ended"), false),
             _ if now < warm_ms => (Some("the agent is starting"), false),
             (_, None) => (Some("the agent shows something other than its prompt"), true),
@@ -120,8 +120,8 @@ impl Terminal {
             _ if now < echo_ms || is_leased => (Some("someone is typing there"), false),
             _ => (None, false),
         };
-        let is_submitting = errand.as_ref().is_some_and(|errand| {
-            errand.needs_keyboard(now) || errand.progress() == Some(Progress::Accepted)
+        let is_submitting = delivery.as_ref().is_some_and(|delivery| {
+            delivery.needs_keyboard(now) || delivery.progress() == Some(Progress::Accepted)
         });
         let stuck = hold.filter(|_| needs_person && has_mail && !is_submitting);
         *stuck_ms = stuck.map(|_| {
@@ -130,30 +130,31 @@ impl Terminal {
         let stuck = stuck.map(|why| format!("A message waits, because {why}."));
 
         let said = claim.as_ref().map(|claim| claim.message.clone()).filter(|message| !message.is_empty());
-        let (state, reason) = match word {
-            Some(Word::SignedOut) if errand.is_some() => (BlockState::Working, None),
-            Some(Word::Blocked | Word::SignedOut) => (BlockState::Blocked, None),
-            Some(Word::Retrying) => (BlockState::Limited, said),
+        let (state, reason) = match phase {
+            Some(Phase::SignedOut) if delivery.is_some() => (BlockState::Working, None),
+            Some(Phase::Blocked | Phase::SignedOut) => (BlockState::Blocked, None),
+            Some(Phase::Retrying) => (BlockState::Limited, said),
             _ if is_at_work => (BlockState::Working, None),
             _ if now < warm_ms => (BlockState::Starting, None),
             None => {
                 (BlockState::Unknown, Some("no rule matches its screen; see `troupe explain`".to_owned()))
             }
             _ if stuck.is_some() => (BlockState::Blocked, stuck.clone()),
-            _ if has_mail || errand.is_some() || now < submit_ms => (BlockState::Working, None),
-            Some(Word::Limited) => (BlockState::Limited, said),
-            Some(Word::Error) => (BlockState::Idle, said),
+            _ if has_mail || delivery.is_some() || now < submit_ms => (BlockState::Working, None),
+            Some(Phase::Limited) => (BlockState::Limited, said),
+            Some(Phase::Error) => (BlockState::Idle, said),
             _ => (BlockState::Idle, None),
         };
         let subject = match claim {
-            Some(claim) if matches!(claim.word, Word::Blocked | Word::SignedOut) => {
+            Some(claim) if matches!(claim.phase, Phase::Blocked | Phase::SignedOut) => {
                 Some(subject_of(claim, view))
             }
             _ => stuck
                 .filter(|_| stuck_ms.is_some_and(|since| now >= since + STUCK_MS))
                 .map(|text| Subject { text, is_permission: false, keys: None }),
         };
-        let is_watched = errand.as_ref().is_some_and(Errand::needs_watching) && word != Some(Word::Blocked);
+        let is_watched =
+            delivery.as_ref().is_some_and(Delivery::needs_watching) && phase != Some(Phase::Blocked);
         let times = [
             is_watched.then_some(now + WATCH_MS),
             Some(warm_ms),
@@ -161,10 +162,10 @@ impl Terminal {
             has_mail.then_some(echo_ms),
             (has_mail && is_leased).then_some(now + WATCH_MS),
             stuck_ms.map(|since| since + STUCK_MS),
-            (is_at_work || word == Some(Word::Blocked)).then_some(*output_ms + STILL_MS),
+            (is_at_work || phase == Some(Phase::Blocked)).then_some(*output_ms + STILL_MS),
         ];
         let next_look_ms = times.into_iter().flatten().filter(|at_ms| *at_ms > now).min();
-        let turn_active = is_at_work || (word == Some(Word::Blocked) && occupant.ready_ms.is_some());
+        let turn_active = is_at_work || (phase == Some(Phase::Blocked) && occupant.ready_ms.is_some());
         Some((
             Finding {
                 provider: occupant.provider.clone(),
@@ -183,11 +184,11 @@ impl Terminal {
 
 fn subject_of(claim: Claim, view: &View) -> Subject {
     let on_screen =
-        view.rule.as_ref().filter(|_| view.word() == Some(Word::Blocked)).map(|(_, text)| text.clone());
+        view.rule.as_ref().filter(|_| view.phase() == Some(Phase::Blocked)).map(|(_, text)| text.clone());
     let keys =
         view.keys().filter(|_| on_screen.is_some()).map(|(allow, deny)| (allow.to_owned(), deny.to_owned()));
     let text = [on_screen, Some(claim.message)].into_iter().flatten().find(|text| !text.is_empty());
-    let otherwise = if claim.word == Word::SignedOut {
+    let otherwise = if claim.phase == Phase::SignedOut {
         "It needs to be signed in."
     } else {
         "A dialog is open in its terminal."

@@ -1,10 +1,10 @@
 //! An agent in its own interface: one that was opened with `--tui`, or a known one started by hand.
 //!
-//! [`signals`] works out its state and [`errand`] carries a message through it. What they know is in a
+//! [`signals`] works out its state and [`delivery`] carries a message through it. What they know is in a
 //! file before any key is pressed, so the next server goes on where this one stopped.
 
+mod delivery;
 mod dialog;
-mod errand;
 mod judge;
 mod launch;
 pub(crate) mod profile;
@@ -28,8 +28,8 @@ use super::pane::Notice;
 use crate::messaging::{Progress, Report};
 use crate::process::Process;
 use crate::{now_ms, registry};
+use delivery::{Delivery, Stage};
 use dialog::Dialog;
-use errand::{Errand, Stage};
 use judge::Finding;
 use profile::Profile;
 use signals::Signals;
@@ -49,7 +49,8 @@ const ONE_WRITE_BYTES: usize = 2 << 10;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Saved {
     occupant: Option<Occupant>,
-    errand: Option<Errand>,
+    #[serde(rename = "errand")]
+    delivery: Option<Delivery>,
     dialog: Option<Dialog>,
 }
 
@@ -94,7 +95,7 @@ impl Tui {
             .and_then(|json| serde_json::from_slice(&json).ok())
             .unwrap_or_default();
         let mut saved = on_disk.clone();
-        saved.errand.iter_mut().for_each(|errand| errand.recovered(has_input, now_ms()));
+        saved.delivery.iter_mut().for_each(|delivery| delivery.recovered(has_input, now_ms()));
         // Nothing is typed until what the program drew meanwhile has been read.
         Self { saved, on_disk, output_ms: now_ms(), key_ms: now_ms(), ..Self::default() }
     }
@@ -113,7 +114,7 @@ impl Tui {
     pub fn needs_keyboard(&self) -> bool {
         let is_at_prompt =
             self.finding.as_ref().is_some_and(|finding| finding.has_prompt && !finding.turn_active);
-        is_at_prompt && self.saved.errand.as_ref().is_some_and(|errand| errand.needs_keyboard(now_ms()))
+        is_at_prompt && self.saved.delivery.as_ref().is_some_and(|delivery| delivery.needs_keyboard(now_ms()))
     }
 
     /// `is_text`: they do not begin with an escape sequence.
@@ -127,18 +128,18 @@ impl Tui {
         if (is_text || keys.ends_with(b"u"))
             && self.finding.as_ref().is_some_and(|finding| finding.has_prompt)
         {
-            self.saved.errand.iter_mut().for_each(Errand::person_typed);
+            self.saved.delivery.iter_mut().for_each(Delivery::person_typed);
         }
     }
 
     pub fn note_interrupt(&mut self) {
-        self.saved.errand.iter_mut().for_each(|errand| errand.is_interrupted = true);
+        self.saved.delivery.iter_mut().for_each(|delivery| delivery.is_interrupted = true);
     }
 
     /// The message in hand, and how it ended if it has.
-    pub fn errand(&self) -> Option<(&RequestId, Option<&Progress>)> {
-        let errand = self.saved.errand.as_ref()?;
-        Some((&errand.id, if let Stage::Over(progress) = &errand.stage { Some(progress) } else { None }))
+    pub fn delivery(&self) -> Option<(&RequestId, Option<&Progress>)> {
+        let delivery = self.saved.delivery.as_ref()?;
+        Some((&delivery.id, if let Stage::Over(progress) = &delivery.stage { Some(progress) } else { None }))
     }
 }
 
@@ -197,7 +198,7 @@ impl Terminal {
         if self.tui.saved.occupant.take_if(is_gone).is_some() {
             let was_stopped = matches!(self.life(), crate::block::core::Life::Lost);
             let why = if was_stopped { "troupe was stopped" } else { "the agent exited" };
-            self.tui.saved.errand.iter_mut().for_each(|errand| errand.abandon(why));
+            self.tui.saved.delivery.iter_mut().for_each(|delivery| delivery.abandon(why));
         }
         let (provider, process) = found?;
         let profile = self.profile_of(provider)?;
@@ -223,7 +224,7 @@ impl Terminal {
         }
         let (notices, had_worked) = (std::mem::take(&mut self.tui.notices), self.has_worked());
         let lines =
-            if self.tui.saved.errand.as_ref().is_some_and(Errand::is_ending) { ANSWER_LINES } else { 0 };
+            if self.tui.saved.delivery.as_ref().is_some_and(Delivery::is_ending) { ANSWER_LINES } else { 0 };
         let seen = profile.and_then(|profile| Some((profile, self.pane.glance(lines).ok()?)));
         let view = seen.as_ref().map(|(profile, glance)| View::of(profile, glance));
         let (mut finding, subject, keys) = match view.and_then(|view| self.judge(&view, notices)) {
@@ -248,8 +249,12 @@ impl Terminal {
         if let Some(keys) = keys {
             drop(self.type_bytes(keys, ctx));
         }
-        let progress =
-            self.tui.saved.errand.as_ref().and_then(|errand| Some((errand.id.clone(), errand.progress()?)));
+        let progress = self
+            .tui
+            .saved
+            .delivery
+            .as_ref()
+            .and_then(|delivery| Some((delivery.id.clone(), delivery.progress()?)));
         if let Some((id, progress)) = progress.filter(|progress| Some(progress) != self.tui.reported.as_ref())
         {
             self.tui.reported = Some((id.clone(), progress.clone()));
@@ -261,24 +266,24 @@ impl Terminal {
     }
 
     pub(super) fn paste(&mut self, id: RequestId, text: &str, ctx: &mut Context<Self>) {
-        let mut errand = Errand::new(id, text, now_ms());
+        let mut delivery = Delivery::new(id, text, now_ms());
         if text.len() <= ONE_WRITE_BYTES {
-            errand.written();
+            delivery.written();
         }
-        self.tui.saved.errand = Some(errand);
+        self.tui.saved.delivery = Some(delivery);
         self.save_tui();
         // Enter would otherwise pick a completion of the last word, or continue the line.
         let last_word = text.rsplit(char::is_whitespace).next().unwrap_or_default();
         let space = if last_word.contains(['@', '$', ':', '#', '\\']) { " " } else { "" };
         if let Err(error) = self.type_bytes(format!("\x1b[200~{text}{space}\x1b[201~").as_bytes(), ctx) {
             let refused = Stage::Over(Progress::Undeliverable(error.message));
-            self.tui.saved.errand.iter_mut().for_each(|errand| errand.stage = refused.clone());
+            self.tui.saved.delivery.iter_mut().for_each(|delivery| delivery.stage = refused.clone());
         }
         self.look_soon(ctx);
     }
 
-    pub(super) fn forget_errand(&mut self) {
-        (self.tui.saved.errand, self.tui.reported) = (None, None);
+    pub(super) fn forget_delivery(&mut self) {
+        (self.tui.saved.delivery, self.tui.reported) = (None, None);
         self.save_tui();
     }
 
@@ -333,10 +338,10 @@ impl Handler<Hooked> for Terminal {
 
     fn handle(&mut self, Hooked(ReportHook { hook, session }): Hooked, ctx: &mut Context<Self>) {
         self.observe(ctx);
-        let Saved { occupant: Some(occupant), errand, .. } = &mut self.tui.saved else { return };
+        let Saved { occupant: Some(occupant), delivery, .. } = &mut self.tui.saved else { return };
         occupant.has_hooks = true;
         occupant.signals.hear(&hook);
-        errand.iter_mut().for_each(|errand| errand.hear(&hook));
+        delivery.iter_mut().for_each(|delivery| delivery.hear(&hook));
         self.tui.output_ms = now_ms();
         self.note_session(session);
         self.observe(ctx);

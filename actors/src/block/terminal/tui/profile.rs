@@ -70,7 +70,7 @@ pub struct Flags {
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
-    pub state: Word,
+    pub state: Phase,
     pub title: Option<Pattern>,
     pub screen: Option<Pattern>,
     /// The keys that answer the dialog.
@@ -81,7 +81,7 @@ pub struct Rule {
 /// What a source says that the agent is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Word {
+pub enum Phase {
     Idle,
     /// Its turn has ended well.
     Done,
@@ -95,7 +95,7 @@ pub enum Word {
     Blocked,
 }
 
-impl Word {
+impl Phase {
     pub fn is_at_work(self) -> bool {
         matches!(self, Self::Working | Self::Retrying)
     }

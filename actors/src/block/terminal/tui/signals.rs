@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use troupe_protocol::text::{sanitised, shortened};
 use troupe_protocol::{Evidence, Hook};
 
-use super::profile::Word;
+use super::profile::Phase;
 use super::view::View;
 use crate::block::agent::conversation::is_limit;
 
@@ -25,15 +25,16 @@ const MESSAGE_CHARS: usize = 2_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Claim {
-    pub word: Word,
+    #[serde(rename = "word")]
+    pub phase: Phase,
     pub message: String,
     pub is_permission: bool,
 }
 
 impl Claim {
-    fn of(word: Word, message: &str) -> Self {
-        let word = if word == Word::Error && is_limit(message) { Word::Limited } else { word };
-        Self { word, message: shortened(&sanitised(message), MESSAGE_CHARS), is_permission: false }
+    fn of(phase: Phase, message: &str) -> Self {
+        let phase = if phase == Phase::Error && is_limit(message) { Phase::Limited } else { phase };
+        Self { phase, message: shortened(&sanitised(message), MESSAGE_CHARS), is_permission: false }
     }
 }
 
@@ -50,7 +51,7 @@ pub(super) struct Signals {
     records: BTreeMap<String, Claim>,
     hook: Option<Claim>,
     /// The last that the screen said.
-    seen: Option<Word>,
+    seen: Option<Phase>,
 }
 
 impl Signals {
@@ -59,17 +60,17 @@ impl Signals {
     }
 
     /// Takes the fields of a status report, and gives what it says of the program itself.
-    pub fn report(&mut self, fields: &str) -> Option<Word> {
+    pub fn report(&mut self, fields: &str) -> Option<Phase> {
         let field =
             |name: &str| fields.split(':').find_map(|field| field.strip_prefix(name)?.strip_prefix('='));
         let id = field("id").unwrap_or_default();
-        let word = match (field("state")?, field("kind")) {
-            ("idle", _) => Word::Idle,
-            ("done", _) => Word::Done,
-            ("error", _) => Word::Error,
-            ("working", _) => Word::Working,
-            ("blocked", Some("auth")) if id.is_empty() => Word::SignedOut,
-            ("blocked", _) => Word::Blocked,
+        let phase = match (field("state")?, field("kind")) {
+            ("idle", _) => Phase::Idle,
+            ("done", _) => Phase::Done,
+            ("error", _) => Phase::Error,
+            ("working", _) => Phase::Working,
+            ("blocked", Some("auth")) if id.is_empty() => Phase::SignedOut,
+            ("blocked", _) => Phase::Blocked,
             ("clear", _) => {
                 self.records.retain(|other, _| !other.starts_with(id));
                 return None;
@@ -79,23 +80,23 @@ impl Signals {
         let message = BASE64_STANDARD.decode(field("msg").unwrap_or_default()).unwrap_or_default();
         let claim = Claim {
             is_permission: field("kind") == Some("permission"),
-            ..Claim::of(word, &String::from_utf8_lossy(&message))
+            ..Claim::of(phase, &String::from_utf8_lossy(&message))
         };
         self.records.remove(id);
         if id.is_empty()
-            || (word == Word::Blocked && self.records.len() < RECORDS && id.len() < MESSAGE_CHARS)
+            || (phase == Phase::Blocked && self.records.len() < RECORDS && id.len() < MESSAGE_CHARS)
         {
             self.records.insert(id.to_owned(), claim);
         }
-        id.is_empty().then_some(word)
+        id.is_empty().then_some(phase)
     }
 
     pub fn hear(&mut self, hook: &Hook) {
         let claim = match hook {
-            Hook::Began => Claim::of(Word::Working, ""),
-            Hook::Asks => Claim::of(Word::Blocked, ""),
-            Hook::Ended { .. } => Claim::of(Word::Done, ""),
-            Hook::Failed { error } => Claim::of(Word::Error, error),
+            Hook::Began => Claim::of(Phase::Working, ""),
+            Hook::Asks => Claim::of(Phase::Blocked, ""),
+            Hook::Ended { .. } => Claim::of(Phase::Done, ""),
+            Hook::Failed { error } => Claim::of(Phase::Error, error),
         };
         // This hook runs before the report that follows it, and the last turn's must not end this one.
         if let (Hook::Began, Some(own)) = (hook, self.records.get_mut("")) {
@@ -105,26 +106,27 @@ impl Signals {
     }
 
     /// No hook fires when a dialog is answered or a turn is interrupted, so a change on screen outdates one.
-    pub fn see(&mut self, word: Option<Word>) {
-        if word.is_some() && std::mem::replace(&mut self.seen, word) != word {
-            self.hook.take_if(|hook| !(hook.word.is_between_turns() && word == Some(Word::Idle)));
+    pub fn see(&mut self, phase: Option<Phase>) {
+        if phase.is_some() && std::mem::replace(&mut self.seen, phase) != phase {
+            self.hook.take_if(|hook| !(hook.phase.is_between_turns() && phase == Some(Phase::Idle)));
         }
     }
 
     fn status(&self) -> Option<&Claim> {
-        self.records.values().find(|claim| claim.word == Word::Blocked).or(self.records.get(""))
+        self.records.values().find(|claim| claim.phase == Phase::Blocked).or(self.records.get(""))
     }
 
     pub fn verdict(&self, view: &View, still_ms: u64) -> Option<(Source, Claim)> {
-        let shown = view.word().map(|word| Claim::of(word, view.rule.as_ref().map_or("", |(_, text)| text)));
-        let is_overruled = |claim: &&Claim| match (claim.word, view.word()) {
-            (Word::Working, Some(Word::Retrying)) => true,
+        let shown =
+            view.phase().map(|phase| Claim::of(phase, view.rule.as_ref().map_or("", |(_, text)| text)));
+        let is_overruled = |claim: &&Claim| match (claim.phase, view.phase()) {
+            (Phase::Working, Some(Phase::Retrying)) => true,
             (
-                Word::Idle | Word::Done | Word::Error,
-                Some(Word::Blocked | Word::Limited | Word::SignedOut),
+                Phase::Idle | Phase::Done | Phase::Error,
+                Some(Phase::Blocked | Phase::Limited | Phase::SignedOut),
             ) => true,
-            (Word::Working, Some(Word::Idle | Word::Limited | Word::Blocked)) => still_ms >= STILL_MS,
-            (Word::Blocked, Some(Word::Idle)) => {
+            (Phase::Working, Some(Phase::Idle | Phase::Limited | Phase::Blocked)) => still_ms >= STILL_MS,
+            (Phase::Blocked, Some(Phase::Idle)) => {
                 still_ms >= STILL_MS && view.draft.as_ref().is_some_and(String::is_empty)
             }
             _ => false,
@@ -141,16 +143,16 @@ impl Signals {
 
     pub fn evidence(&self, view: &View, still_ms: u64) -> Vec<Evidence> {
         let winner = self.verdict(view, still_ms).map(|(source, _)| source);
-        let spelled = |word: Word, more: &str| {
-            let word = serde_json::json!(word).as_str().unwrap_or_default().to_owned();
-            if more.is_empty() { word } else { format!("{word}: {more}") }
+        let spelled = |phase: Phase, more: &str| {
+            let phase = serde_json::json!(phase).as_str().unwrap_or_default().to_owned();
+            if more.is_empty() { phase } else { format!("{phase}: {more}") }
         };
         let claimed = |claim: Option<&Claim>| {
-            claim.map_or("nothing".to_owned(), |claim| spelled(claim.word, &claim.message))
+            claim.map_or("nothing".to_owned(), |claim| spelled(claim.phase, &claim.message))
         };
-        let screen = match (view.word(), &view.rule) {
-            (Some(word), Some((at, text))) => spelled(word, &format!("rule {} matches {text:?}", at + 1)),
-            (Some(word), None) => spelled(word, "its prompt shows, and no rule matches"),
+        let screen = match (view.phase(), &view.rule) {
+            (Some(phase), Some((at, text))) => spelled(phase, &format!("rule {} matches {text:?}", at + 1)),
+            (Some(phase), None) => spelled(phase, "its prompt shows, and no rule matches"),
             (None, _) => "nothing: no rule matches, and no prompt shows".to_owned(),
         };
         let prompt = view

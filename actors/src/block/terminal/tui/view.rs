@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use regex::Captures;
 
 use super::super::pane::Glance;
-use super::profile::{Pattern, Profile, Word};
+use super::profile::{Pattern, Phase, Profile};
 
 /// How many letters of a prompt that was sent are compared. An interface may show only its start.
 const ASKED_LETTERS: usize = 24;
@@ -63,7 +63,7 @@ impl Profile {
         self.pasted.as_ref().is_some_and(|pasted| pasted.find(text).is_some())
     }
 
-    pub(super) fn word_of_title(&self, title: &str) -> Option<Word> {
+    pub(super) fn phase_of_title(&self, title: &str) -> Option<Phase> {
         self.rules
             .iter()
             .find(|rule| rule.title.as_ref().is_some_and(|own| own.find(title).is_some()))
@@ -82,11 +82,11 @@ impl<'a> View<'a> {
         let rule = profile.rules.iter().enumerate().find_map(|(at, rule)| {
             // How a turn ended stays on the screen, and counts only until the next prompt is sent.
             let text =
-                if matches!(rule.state, Word::Limited | Word::SignedOut) { &above[from..] } else { &main };
+                if matches!(rule.state, Phase::Limited | Phase::SignedOut) { &above[from..] } else { &main };
             let on_screen = rule.screen.as_ref().and_then(|screen| screen.find(text));
             Some((at, gist(&on_screen.or_else(|| rule.title.as_ref()?.find(&glance.title))?)))
         });
-        let is_dialog = rule.as_ref().is_some_and(|(at, _)| profile.rules[*at].state == Word::Blocked);
+        let is_dialog = rule.as_ref().is_some_and(|(at, _)| profile.rules[*at].state == Phase::Blocked);
         let typed = |found: Captures| {
             Some(glance.solid(found.name("draft")?.range()).split_whitespace().collect::<String>())
         };
@@ -95,9 +95,9 @@ impl<'a> View<'a> {
     }
 
     /// A prompt that shows, with no rule to say otherwise, is idle.
-    pub fn word(&self) -> Option<Word> {
+    pub fn phase(&self) -> Option<Phase> {
         let ruled = self.rule.as_ref().map(|(at, _)| self.profile.rules[*at].state);
-        ruled.or(self.draft.as_ref().map(|_| Word::Idle))
+        ruled.or(self.draft.as_ref().map(|_| Phase::Idle))
     }
 
     /// The keys that allow and deny, if the dialog has them.

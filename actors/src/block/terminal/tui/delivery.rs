@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 use troupe_protocol::{Hook, RequestId};
 
-use super::profile::Word;
+use super::profile::Phase;
 use super::signals::Claim;
 use super::view::{Turn, View, letters};
 use crate::messaging::Progress;
@@ -39,7 +39,7 @@ const DRAW_MS: u64 = 300;
 const HOOK_MS: u64 = 5_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Errand {
+pub(super) struct Delivery {
     pub id: RequestId,
     start: String,
     end: String,
@@ -102,7 +102,7 @@ pub(super) struct Scene<'a> {
     pub now_ms: u64,
 }
 
-impl Errand {
+impl Delivery {
     pub fn new(id: RequestId, text: &str, now_ms: u64) -> Self {
         let (is_command, patience_ms) =
             (text.starts_with('/'), PATIENCE_MS + text.len() as u64 / BYTES_PER_MS);
@@ -175,11 +175,11 @@ impl Errand {
     }
 
     /// The agent has said this, if only for a moment.
-    pub fn notice(&mut self, word: Word) {
+    pub fn notice(&mut self, phase: Phase) {
         if let Stage::Pasted(paste) = &mut self.stage {
             // A turn can be over before its interface has drawn its start.
             paste.saw_work |=
-                !matches!(word, Word::Idle | Word::Blocked) && (paste.enters > 0 || paste.is_edited);
+                !matches!(phase, Phase::Idle | Phase::Blocked) && (paste.enters > 0 || paste.is_edited);
         }
     }
 
@@ -221,7 +221,7 @@ impl Errand {
     /// Returns the keys to press.
     pub fn step(&mut self, scene: &Scene) -> Option<Keys> {
         let is_left_over = scene.view.shows_paste(&self.end)
-            && scene.claim.is_some_and(|claim| claim.word.is_between_turns());
+            && scene.claim.is_some_and(|claim| claim.phase.is_between_turns());
         if let Stage::Pasted(paste) = &mut self.stage {
             let enters = paste.enters;
             let Some(stage) = paste.step(scene, (&self.start, &self.end), self.is_command) else {
@@ -236,7 +236,7 @@ impl Errand {
             }
         }
         if let Stage::Running { ended_ms } = &mut self.stage {
-            let ended = scene.claim.filter(|claim| claim.word.is_between_turns());
+            let ended = scene.claim.filter(|claim| claim.phase.is_between_turns());
             *ended_ms = ended.map(|_| ended_ms.unwrap_or(scene.now_ms));
             let outcome = match ended.zip(*ended_ms) {
                 Some((claim, since_ms)) => outcome(
@@ -257,12 +257,12 @@ impl Errand {
 
 impl Paste {
     fn step(&mut self, scene: &Scene, (start, end): (&str, &str), is_command: bool) -> Option<Stage> {
-        let (view, now_ms, word) = (scene.view, scene.now_ms, scene.claim.map(|claim| claim.word));
+        let (view, now_ms, phase) = (scene.view, scene.now_ms, scene.claim.map(|claim| claim.phase));
         let (waited, is_sent) = (now_ms.saturating_sub(self.since_ms), self.enters > 0 || self.is_edited);
         let is_there = view.shows_paste(end);
         let is_empty = view.draft.as_ref().is_some_and(String::is_empty);
         self.is_written |= scene.is_drained;
-        self.saw_work |= is_sent && word.is_some_and(Word::is_at_work);
+        self.saw_work |= is_sent && phase.is_some_and(Phase::is_at_work);
         self.has_left |= is_sent && (is_empty || (self.saw_work && view.draft.is_none()));
         let mark = || view.turn_of(start).as_ref().and_then(Turn::mark);
         if !is_sent {
@@ -279,11 +279,11 @@ impl Paste {
             Some(Stage::Running { ended_ms: None })
         } else if is_command && self.enters > 0 && !is_there && waited >= SURE_MS {
             over(Progress::Swallowed)
-        } else if word.is_some_and(|word| !word.is_between_turns()) || (self.is_edited && !self.has_left) {
+        } else if phase.is_some_and(|phase| !phase.is_between_turns()) || (self.is_edited && !self.has_left) {
             self.was_disturbed = true;
             self.since_ms = if is_command && self.enters > 0 { self.since_ms } else { now_ms };
             None
-        } else if view.draft.is_none() || word.is_none() {
+        } else if view.draft.is_none() || phase.is_none() {
             self.was_disturbed = true;
             failed("it was pasted, and the agent's prompt went out of sight")
                 .filter(|_| waited >= self.patience_ms)
@@ -320,12 +320,12 @@ fn outcome(
     (start, is_command): (&str, bool),
     waited_ms: u64,
 ) -> Option<Progress> {
-    let has_failed = !matches!(claim.word, Word::Idle | Word::Done);
+    let has_failed = !matches!(claim.phase, Phase::Idle | Phase::Done);
     // A status report tells a turn that was finished from one that was not.
-    let was_cut = scene.has_status && claim.word == Word::Idle;
+    let was_cut = scene.has_status && claim.phase == Phase::Idle;
     let turn = scene.view.turn_of(start);
     let shown =
-        turn.as_ref().and_then(Turn::failure).filter(|_| claim.word != Word::Done || !scene.has_status);
+        turn.as_ref().and_then(Turn::failure).filter(|_| claim.phase != Phase::Done || !scene.has_status);
     match told {
         Some(Progress::Answered(_)) if has_failed => {}
         Some(told) => return Some(told.clone()),
