@@ -147,10 +147,6 @@ impl Pane {
         Ok(self.screen()?.glance(above))
     }
 
-    pub fn title(&mut self) -> io::Result<String> {
-        Ok(self.screen()?.modes().title.clone())
-    }
-
     pub fn bracketed_paste(&mut self) -> io::Result<bool> {
         Ok(self.screen()?.modes().is_set(screen::BRACKETED_PASTE))
     }

@@ -165,9 +165,7 @@ impl Terminal {
             });
             match written {
                 Ok(()) => on_disk.clone_from(saved),
-                Err(error) => {
-                    tracing::warn!(actor = %self.state.block.id, "cannot save the agent's state: {error}")
-                }
+                Err(error) => tracing::warn!("cannot save the agent's state: {error}"),
             }
         }
     }

@@ -102,7 +102,7 @@ fn the_title_comes_back_when_it_is_popped() {
     let mut pane = pane(5, 20);
     pane.print("\x1b]0;shell; 1\x07\x1b[22t\x1b]2;editor\x07");
     pane.rest().unwrap();
-    assert_eq!(pane.title().unwrap(), "editor");
+    assert_eq!(pane.glance(0).unwrap().title, "editor");
     pane.print("\x1b[23t");
-    assert_eq!(pane.title().unwrap(), "shell; 1");
+    assert_eq!(pane.glance(0).unwrap().title, "shell; 1");
 }
