@@ -47,6 +47,12 @@ pub fn with_short_path<T>(path: &Path, action: impl FnOnce(&Path) -> io::Result<
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Process(pub u32);
 
+impl From<Pid> for Process {
+    fn from(pid: Pid) -> Self {
+        Self(pid.as_raw_nonzero().get().unsigned_abs())
+    }
+}
+
 /// What traces a process to its block: a number in its limit on file locks, which Linux inherits and
 /// has not enforced since 2.4. Unlike a variable it survives `env -i` and a rewritten title, and can
 /// be read from a process that forbids tracing; unlike joining a cgroup it costs no milliseconds.
@@ -232,8 +238,7 @@ fn base_name(path: &str) -> &str {
 
 /// The machine's PTYs: how many are in use, and how many it allows.
 pub fn pty_use() -> Option<(u64, u64)> {
-    let read = |name: &str| {
-        std::fs::read_to_string(format!("/proc/sys/kernel/pty/{name}")).ok()?.trim().parse().ok()
-    };
+    let read =
+        |name: &str| fs::read_to_string(format!("/proc/sys/kernel/pty/{name}")).ok()?.trim().parse().ok();
     read("nr").zip(read("max"))
 }

@@ -53,7 +53,7 @@ impl Foreground {
         };
         let line_mode = modes.local_modes.contains(LocalModes::ICANON);
         let echoes = modes.local_modes.contains(LocalModes::ECHO);
-        let leader = Process(group.as_raw_nonzero().get().unsigned_abs());
+        let leader = Process::from(group);
         if leader.runs_any_of(agents) {
             return Self::Agent { process: leader, is_raw: !line_mode };
         }
@@ -115,11 +115,11 @@ fn is_shell(name: &str) -> bool {
 
 /// A shell that was given neither a command nor a script.
 pub(super) fn is_interactive_shell(process: Process) -> bool {
-    process.program().is_some_and(|name| is_shell(&name)) && !names_work(&process.arguments())
+    process.program().is_some_and(|name| is_shell(&name)) && !has_command_or_script(&process.arguments())
 }
 
-/// Whether a shell's command line holds a command or a script.
-fn names_work(arguments: &[String]) -> bool {
+/// `arguments` are a shell's, from its own name on.
+fn has_command_or_script(arguments: &[String]) -> bool {
     const TAKE_A_VALUE: [&str; 5] = ["--rcfile", "--init-file", "--init-command", "-C", "--config"];
     let mut words = arguments.iter().skip(1).map(String::as_str);
     while let Some(word) = words.next() {
@@ -147,8 +147,8 @@ pub(crate) fn reach_of_root(pid: Option<u32>) -> Reach {
 mod tests {
     #[test]
     fn flags_do_not_hide_a_script() {
-        let names_work =
-            |line: &str| super::names_work(&line.split(' ').map(String::from).collect::<Vec<_>>());
+        let has_command_or_script =
+            |line: &str| super::has_command_or_script(&line.split(' ').map(String::from).collect::<Vec<_>>());
         for line in [
             "sh s.sh",
             "bash -e s.sh",
@@ -157,7 +157,7 @@ mod tests {
             "bash -- s.sh",
             "fish --command=ls",
         ] {
-            assert!(names_work(line), "{line}");
+            assert!(has_command_or_script(line), "{line}");
         }
         for line in [
             "-bash",
@@ -168,7 +168,7 @@ mod tests {
             "pwsh -NoLogo",
             "pwsh -NoExit -Command x",
         ] {
-            assert!(!names_work(line), "{line}");
+            assert!(!has_command_or_script(line), "{line}");
         }
     }
 }

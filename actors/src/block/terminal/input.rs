@@ -72,7 +72,7 @@ impl Handler<Input> for Terminal {
     type Result = Reply;
 
     fn handle(&mut self, input: Input, ctx: &mut Context<Self>) -> Reply {
-        let Some(number) = input.number else { return Deferred::now(self.take(input, ctx)) };
+        let Some(number) = input.number else { return Deferred::now(self.apply_input(input, ctx)) };
         let reply = Deferred::later();
         match self.order.arrive(number, (input, reply.clone())) {
             Arrival::Repeat((_, reply)) => {
@@ -93,7 +93,9 @@ impl Handler<Input> for Terminal {
                     reply.send(Err(Error::new(ErrorCode::Conflict, message)));
                 }
             })),
-            Arrival::Due(due) => due.into_iter().for_each(|(input, reply)| reply.send(self.take(input, ctx))),
+            Arrival::Due(due) => {
+                due.into_iter().for_each(|(input, reply)| reply.send(self.apply_input(input, ctx)))
+            }
         }
         reply
     }
@@ -116,7 +118,8 @@ impl Handler<Interrupt> for Terminal {
             (Some(profile), _) => profile.interrupt.clone().into(),
             _ => Bytes::from_static(&[CTRL_C]),
         };
-        self.take(Input { by, bytes: keys, ..Input::default() }, ctx).inspect(|()| self.tui.note_interrupt())
+        self.apply_input(Input { by, bytes: keys, ..Input::default() }, ctx)
+            .inspect(|()| self.tui.note_interrupt())
     }
 }
 
@@ -135,16 +138,16 @@ impl Handler<Release> for Terminal {
 }
 
 impl Terminal {
-    fn take(&mut self, input: Input, ctx: &mut Context<Self>) -> Result<(), Error> {
+    fn apply_input(&mut self, input: Input, ctx: &mut Context<Self>) -> Result<(), Error> {
         let Input { by, size, mut bytes, keys, signal, .. } = input;
         if !keys.is_empty() {
             let application_cursor = self.pane.application_cursor().map_err(disk_error)?;
             bytes =
                 bytes.into_iter().chain(keys.iter().flat_map(|key| key.bytes(application_cursor))).collect();
-            self.touch(ctx);
+            self.keep_pane_awake(ctx);
         }
-        // There is no shell behind it that could bring it back.
-        if SUSPENDS.contains(&&bytes[..]) && self.state.block.record().tui().is_some() {
+        // An agent that was opened with `--tui` has no shell behind it that could bring it back.
+        if SUSPENDS.contains(&&bytes[..]) && self.is_tui_block() {
             bytes.clear();
         }
         let is_only_size = bytes.is_empty() && signal.is_none();
@@ -204,7 +207,7 @@ impl Terminal {
         let is_text = !bytes.starts_with(b"\x1b") || bytes.starts_with(b"\x1b[200~");
         if self.tui.finding.is_some() {
             self.tui.note_keys(bytes, is_text);
-            if bytes.contains(&b'\r') && self.shown == BlockState::Idle {
+            if bytes.contains(&b'\r') && self.running_state == BlockState::Idle {
                 self.show_status(BlockState::Working);
             }
             return self.look_soon(ctx);
@@ -212,13 +215,13 @@ impl Terminal {
         if is_text {
             // A shell's prompt takes no messages, and its Enter ends whatever was typed there.
             self.set_draft(
-                self.shown != BlockState::Idle
+                self.running_state != BlockState::Idle
                     && !matches!(bytes.last(), Some(&(b'\r' | b'\n' | CTRL_C | CTRL_U))),
             );
         }
         if memchr::memchr2(b'\r', b'\n', bytes).is_some() {
             self.was_at_prompt = false;
-            if self.shown == BlockState::Idle {
+            if self.running_state == BlockState::Idle {
                 // Whoever types a command and then waits for `idle` must not find the old prompt.
                 self.show_status(BlockState::Working);
                 self.is_awaiting_echo = true;
@@ -263,7 +266,7 @@ impl Terminal {
             self.apply_size();
             self.state.block.update_status(|status| status.termsize = Some(size));
             self.serve_viewers();
-            self.touch(ctx);
+            self.keep_pane_awake(ctx);
         }
         Ok(())
     }

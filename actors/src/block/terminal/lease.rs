@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use troupe_protocol::{BlockId, Error, ErrorCode};
 
-const TERM: Duration = Duration::from_secs(4);
+const LEASE_TIME: Duration = Duration::from_secs(4);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Typist {
@@ -44,7 +44,7 @@ impl Lease {
                 "another agent is typing here"
             }
             _ => {
-                self.0 = Some((typist, now + TERM));
+                self.0 = Some((typist, now + LEASE_TIME));
                 return Ok(());
             }
         };
@@ -54,7 +54,7 @@ impl Lease {
     /// The person takes it over; an agent gives back its own.
     pub fn release(&mut self, typist: Typist, now: Instant) {
         match typist {
-            Typist::Person => self.0 = Some((typist, now + TERM)),
+            Typist::Person => self.0 = Some((typist, now + LEASE_TIME)),
             Typist::Agent(_) => drop(self.0.take_if(|(holder, _)| *holder == typist)),
         }
     }

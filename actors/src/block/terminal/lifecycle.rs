@@ -9,17 +9,15 @@ use rustix::process::Signal;
 use troupe_protocol::keeper::{Child, Exit, Reach};
 use troupe_protocol::{BlockState, Controller, Error};
 
-use super::Terminal;
-use super::reach_of_root;
+use super::input::Reply;
+use super::{Terminal, reach_of_root};
 use crate::block::contained::{News, Prepares};
 use crate::block::core::Life;
 use crate::block::{Drain, Ending, Halt, Resync, Stop};
 use crate::container::Ready;
 use crate::kernel::{Deferred, crash};
-use crate::process::{Adopted, watch};
+use crate::process::{Adopted, Process, watch};
 use crate::registry;
-
-type Reply = Deferred<Result<(), Error>>;
 
 /// Erases the screen and its history, here and in every client.
 const CLEAR: &[u8] = b"\x1b[H\x1b[2J\x1b[3J";
@@ -73,13 +71,13 @@ impl Terminal {
             let cwd = self.run().cwd.clone();
             return self.start(cwd, ctx);
         }
-        if self.state.block.record().tui().is_none() {
+        if !self.is_tui_block() {
             self.reason.get_or_insert_with(|| "troupe was stopped while it ran".to_owned());
         }
         self.run().life = Life::Lost;
     }
 
-    /// Answers those in `starting`.
+    /// Answers those in `start_waiters`.
     pub(super) fn start(&mut self, cwd: Option<PathBuf>, ctx: &mut Context<Self>) {
         if !self.state.block.is_contained() {
             self.launch(cwd, Ok(None), ctx);
@@ -104,8 +102,9 @@ impl Terminal {
         self.forget_input();
         let plan = block.plan(cwd.as_deref());
         // A recovery keeps the history, whatever the block's meta says.
-        if plan.is_ok() && !self.starting.is_empty() && block.spec().is_ok_and(|spec| spec.start.clears) {
-            self.show(CLEAR, ctx);
+        if plan.is_ok() && !self.start_waiters.is_empty() && block.spec().is_ok_and(|spec| spec.start.clears)
+        {
+            self.append_output(CLEAR, ctx);
         }
         if let Some(note) = plan.as_ref().ok().and_then(|plan| plan.note.as_ref()) {
             self.note(note, ctx);
@@ -119,9 +118,8 @@ impl Terminal {
                 this.run().end_reason = this.reason.clone();
                 this.run().life = Life::Lost;
             }
-            let batch = this.store_run();
-            this.state.block.services.store.commit_unwatched(batch);
-            let askers = std::mem::take(&mut this.starting);
+            this.state.block.services.store.commit_unwatched(this.run_batch());
+            let askers = std::mem::take(&mut this.start_waiters);
             this.show_status(BlockState::Working);
             this.serve_viewers();
             this.settle(ctx);
@@ -164,11 +162,11 @@ impl Terminal {
             }
             self.wrap_up(ctx);
         }
-        if self.starting.is_empty() {
+        if self.start_waiters.is_empty() {
             self.observe(ctx);
             self.serve_viewers();
         }
-        self.draining.drain(..).for_each(|asker| asker.send(()));
+        self.drain_waiters.drain(..).for_each(|asker| asker.send(()));
     }
 
     /// Starts the replacement, or closes the block, or stores the exit and lets the keeper forget it.
@@ -176,14 +174,13 @@ impl Terminal {
         let (block, life) = (self.state.block.clone(), self.life());
         let Life::Exited(child, exit) = life else { return };
         if self.state.ending.is_some() {
-            return self.starting.drain(..).for_each(|asker| asker.send(Err(block.is_closing())));
+            return self.start_waiters.drain(..).for_each(|asker| asker.send(Err(block.is_closing())));
         } else if self.run().is_replacing {
-            self.starting.push(Deferred::later());
+            self.start_waiters.push(Deferred::later());
             self.note(RESTARTED, ctx);
             return self.start(None, ctx);
         }
-        let batch = self.store_run();
-        let stored = block.services.store.commit(batch);
+        let stored = block.services.store.commit(self.run_batch());
         let close = block.spec().map(|spec| spec.close).ok().filter(|_| self.run().end_reason.is_none());
         match close.filter(|close| close.always || (close.on_success && exit == Exit::Code(0))) {
             // The keeper goes on holding the exit, so a server that dies meanwhile comes here again.
@@ -215,18 +212,17 @@ impl Terminal {
     /// The intent is stored first, so that a server that dies meanwhile still starts the new one.
     fn replace(&mut self, child: Child, ctx: &mut Context<Self>) {
         self.run().is_replacing = true;
-        let batch = self.store_run();
-        ctx.spawn(self.state.block.services.store.commit(batch).into_actor(self).map(move |_, this, ctx| {
-            if this.life().running() == Some(child) {
-                let job = this.pty.as_ref().and_then(|pty| rustix::termios::tcgetpgrp(pty).ok());
-                if let Some(job) =
-                    job.filter(|group| group.as_raw_nonzero().get().unsigned_abs() != child.pid)
-                {
-                    _ = rustix::process::kill_process_group(job, Signal::TERM);
+        ctx.spawn(self.state.block.services.store.commit(self.run_batch()).into_actor(self).map(
+            move |_, this, ctx| {
+                if this.life().running() == Some(child) {
+                    let job = this.pty.as_ref().and_then(|pty| rustix::termios::tcgetpgrp(pty).ok());
+                    if let Some(job) = job.filter(|group| Process::from(*group) != Process(child.pid)) {
+                        _ = rustix::process::kill_process_group(job, Signal::TERM);
+                    }
+                    this.state.block.end(reach_of_root(Some(child.pid)), ctx);
                 }
-                this.state.block.end(reach_of_root(Some(child.pid)), ctx);
-            }
-        }));
+            },
+        ));
     }
 }
 
@@ -243,7 +239,7 @@ impl Prepares for Terminal {
                 return self.launch(None, ready.map(Some), ctx);
             }
         }
-        self.show_status(self.shown);
+        self.show_status(self.running_state);
     }
 }
 
@@ -259,7 +255,7 @@ impl Handler<Resync> for Terminal {
             return Deferred::now(Err(error));
         }
         match life {
-            _ if force || !self.starting.is_empty() => {}
+            _ if force || !self.start_waiters.is_empty() => {}
             Life::Running(_) => return Deferred::now(Ok(())),
             Life::Exited(..) | Life::Lost if !respawn_if_done => {
                 return Deferred::now(Err(block.already_exited()));
@@ -275,7 +271,7 @@ impl Handler<Resync> for Terminal {
             return Deferred::now(Err(error));
         }
         let reply = Deferred::later();
-        self.starting.push(reply.clone());
+        self.start_waiters.push(reply.clone());
         match life {
             Life::Running(_) if self.run().is_replacing => {}
             Life::Running(child) => self.replace(child, ctx),
@@ -296,8 +292,7 @@ impl Handler<Stop> for Terminal {
         if self.life().running().is_some_and(|child| child.spawn_ms == spawn_ms) && !self.run().is_replacing {
             // Stored first, or the next server could take the exit for the program's own, and close the block.
             self.run().end_reason = Some(reason);
-            let batch = self.store_run();
-            let stored = self.state.block.services.store.commit(batch).into_actor(self);
+            let stored = self.state.block.services.store.commit(self.run_batch()).into_actor(self);
             ctx.wait(stored.map(|_, this, ctx| this.state.block.end(Reach::Tree, ctx)));
         }
     }
@@ -320,6 +315,6 @@ impl Handler<Drain> for Terminal {
     type Result = Deferred<()>;
 
     fn handle(&mut self, _: Drain, _: &mut Context<Self>) -> Deferred<()> {
-        if self.pty.is_none() { Deferred::now(()) } else { Deferred::parked_in(&mut self.draining) }
+        if self.pty.is_none() { Deferred::now(()) } else { Deferred::parked_in(&mut self.drain_waiters) }
     }
 }

@@ -3,7 +3,7 @@
 //! agent's own interface, [`super::tui`] says when, and sees it through.
 
 use std::borrow::Cow;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use actix::prelude::*;
 use troupe_protocol::text::sanitised;
@@ -30,7 +30,8 @@ pub(super) struct Postman {
     next: Option<Letter>,
     /// A report is on its way to the disk.
     is_reporting: bool,
-    is_waiting: bool,
+    /// A look after [`LOOK_AGAIN`] is already due.
+    has_timer: bool,
     /// What messaging was last told.
     hold: Option<&'static str>,
     /// The message for which the agent was last started.
@@ -112,7 +113,7 @@ impl Terminal {
                 .iter()
                 .filter(|letter| *letter.id() == id)
                 .for_each(|letter| _ = letter.ticket.take());
-            let is_blocked = self.shown == BlockState::Blocked;
+            let is_blocked = self.running_state == BlockState::Blocked;
             self.tell_hold(
                 self.tui
                     .finding
@@ -172,7 +173,7 @@ impl Terminal {
             return Verdict::Fail("it begins with `!`, which the agent would run as a shell command; begin it otherwise, or use `troupe type`".into());
         } else if let Some(agent) = &self.tui.finding {
             return agent.hold.map_or(Verdict::Type, Verdict::Hold);
-        } else if block.record().tui().is_some() {
+        } else if self.is_tui_block() {
             let was_tried = self.pty.is_none()
                 && self.preparing.is_none()
                 && self.postman.started_for.as_ref() == Some(letter.id());
@@ -189,7 +190,7 @@ impl Terminal {
             return Verdict::Hold("it is for an agent, and none is in the terminal's foreground");
         } else if terms.by_agent && !block.hears_from(receipt.from.block()) {
             return Verdict::Hold("the terminal no longer takes messages from agents");
-        } else if self.state.lease.agent_holds_for(Instant::now()).is_some() {
+        } else if self.is_leased_to_agent() {
             return Verdict::Hold("an agent is typing there");
         }
         let foreground = self.foreground();
@@ -203,9 +204,9 @@ impl Terminal {
     fn hold(&mut self, letter: &Letter, reason: &'static str, ctx: &mut Context<Self>) {
         self.tell_hold(Some(reason));
         if self.pty.is_none()
-            && self.state.block.record().tui().is_some()
+            && self.is_tui_block()
             && !self.state.is_new
-            && self.starting.is_empty()
+            && self.start_waiters.is_empty()
             && self.preparing.is_none()
         {
             self.postman.started_for = Some(letter.id().clone());
@@ -217,10 +218,10 @@ impl Terminal {
         } else if self.pty.is_some()
             && self.tui.finding.is_none()
             && !letter.header.terms.for_agent
-            && !std::mem::replace(&mut self.postman.is_waiting, true)
+            && !std::mem::replace(&mut self.postman.has_timer, true)
         {
             ctx.run_later(LOOK_AGAIN, |this, ctx| {
-                this.postman.is_waiting = false;
+                this.postman.has_timer = false;
                 this.deliver_mail(ctx);
             });
         }

@@ -60,7 +60,7 @@ const REST_AFTER: Duration = Duration::from_secs(1);
 const DRAFT_FILE: &str = "has_draft";
 
 /// What the keeper cannot tell after a reboot.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Run {
     /// A running process is stored as `Lost`, which it is if the keeper no longer has it.
     life: Life,
@@ -86,7 +86,6 @@ pub(crate) struct State {
     /// Someone has typed since the last Enter. A file says so to the next server.
     has_draft: bool,
     lease: lease::Lease,
-
     /// In all of its output since the server started.
     newlines: u64,
 }
@@ -102,7 +101,6 @@ impl State {
             deferred_keys: Vec::new(),
             has_draft: false,
             lease: lease::Lease::default(),
-
             newlines: 0,
         }
     }
@@ -120,25 +118,27 @@ pub(crate) struct Terminal {
     postman: mail::Postman,
     tui: tui::Tui,
     /// Those who asked for a new process.
-    starting: Vec<Deferred<Result<(), Error>>>,
+    start_waiters: Vec<input::Reply>,
     /// Its container is being made ready.
     preparing: Option<SpawnHandle>,
-    draining: Vec<Deferred<()>>,
+    drain_waiters: Vec<Deferred<()>>,
+    /// Input waits for room in the PTY.
     is_writing: bool,
     /// A person has pressed a key, and nothing has been printed since.
     owes_echo: bool,
     /// Its last read was large.
     is_flooding: bool,
+    /// When the state is next worked out.
     next_look: Option<(Instant, SpawnHandle)>,
     /// The wait before that look.
-    pause: Duration,
+    look_pause: Duration,
     was_at_prompt: bool,
-    /// Its state while its process runs.
-    shown: BlockState,
+    /// The state that it shows while its process runs.
+    running_state: BlockState,
     /// Enter was typed at the prompt, and the shell has not shown that it saw it.
     is_awaiting_echo: bool,
     /// When the pane was last used, while it is awake.
-    active: Option<Instant>,
+    pane_used_at: Option<Instant>,
 }
 
 impl Terminal {
@@ -150,14 +150,22 @@ impl Terminal {
         self.state.run.as_ref().map_or(Life::NotStarted, |run| run.life)
     }
 
-    fn store_run(&mut self) -> Batch {
-        let (id, run) = (self.state.block.id, self.run());
-        let life = run.life.running().map_or(run.life, |_| Life::Lost);
-        Batch::default().put(
-            RUNS,
-            id,
-            &Run { life, cwd: run.cwd.clone(), end_reason: run.end_reason.clone(), ..*run },
-        )
+    /// What stores its [`Run`] as it stands.
+    fn run_batch(&self) -> Batch {
+        let mut run = self.state.run.clone().unwrap_or_default();
+        if run.life.running().is_some() {
+            run.life = Life::Lost;
+        }
+        Batch::default().put(RUNS, self.state.block.id, &run)
+    }
+
+    /// Whether the block was opened with `--tui`. An agent that was started by hand does not count.
+    fn is_tui_block(&self) -> bool {
+        self.state.block.record().tui().is_some()
+    }
+
+    fn is_leased_to_agent(&self) -> bool {
+        self.state.lease.agent_holds_for(Instant::now()).is_some()
     }
 
     fn foreground(&self) -> Option<Foreground> {
@@ -174,13 +182,13 @@ impl Terminal {
             .as_ref()
             .filter(|_| self.state.block.is_contained())
             .and_then(|pty| rustix::termios::tcgetsid(pty).ok());
-        Some(leader.map_or(child, |leader| Process(leader.as_raw_nonzero().get().unsigned_abs())))
+        Some(leader.map_or(child, Process::from))
     }
 
     fn show_status(&mut self, running: BlockState) {
-        self.shown = running;
+        self.running_state = running;
         let life = self.life();
-        let (agent, is_tui) = (self.tui.finding.as_ref(), self.state.block.record().tui().is_some());
+        let (agent, is_tui) = (self.tui.finding.as_ref(), self.is_tui_block());
         self.state.block.update_status(|status| {
             life.show(status);
             status.reason = self.reason.clone().or_else(|| agent?.reason.clone());
@@ -223,18 +231,18 @@ impl Terminal {
         );
         let is_unsure = self.is_awaiting_echo || !(was_at_prompt && self.was_at_prompt);
         let state = match foreground.map_or(BlockState::Unknown, Foreground::state) {
-            BlockState::Idle if is_unsure && self.shown == BlockState::Working => BlockState::Working,
+            BlockState::Idle if is_unsure && self.running_state == BlockState::Working => BlockState::Working,
             state => state,
         };
         self.show_status(state);
         self.remember_cwd();
         self.deliver_mail(ctx);
         // A command can end, and a prompt begin, with no output. So a busy shell gets a few more looks.
-        self.pause =
-            if self.was_at_prompt && !was_at_prompt { SETTLE } else { LAST_LOOK.min(self.pause * 2) };
+        self.look_pause =
+            if self.was_at_prompt && !was_at_prompt { SETTLE } else { LAST_LOOK.min(self.look_pause * 2) };
         let has_shell = self.root().is_some_and(is_interactive_shell);
-        if state != BlockState::Idle && (has_shell || self.was_at_prompt) && self.pause < LAST_LOOK {
-            self.look_after(self.pause, ctx);
+        if state != BlockState::Idle && (has_shell || self.was_at_prompt) && self.look_pause < LAST_LOOK {
+            self.look_after(self.look_pause, ctx);
         }
     }
 
@@ -245,9 +253,9 @@ impl Terminal {
             self.look_soon(ctx);
         } else if std::mem::take(&mut self.is_awaiting_echo)
             || self.next_look.is_none()
-            || self.pause > SETTLE * 2
+            || self.look_pause > SETTLE * 2
         {
-            self.pause = SETTLE;
+            self.look_pause = SETTLE;
             self.look_after(SETTLE, ctx);
         }
     }
@@ -270,18 +278,18 @@ impl Terminal {
         self.next_look.replace((Instant::now() + pause, look)).map(|(_, earlier)| ctx.cancel_future(earlier));
     }
 
-    /// Notes that the pane is awake, so that it is put to rest later.
-    fn touch(&mut self, ctx: &mut Context<Self>) {
-        if self.active.replace(Instant::now()).is_none() {
+    /// Notes a use of the pane, which is put to rest once there has been none for a while.
+    fn keep_pane_awake(&mut self, ctx: &mut Context<Self>) {
+        if self.pane_used_at.replace(Instant::now()).is_none() {
             ctx.run_later(REST_AFTER, Self::rest_if_quiet);
         }
     }
 
     fn rest_if_quiet(&mut self, ctx: &mut Context<Self>) {
-        match self.active.and_then(|at| REST_AFTER.checked_sub(at.elapsed())) {
+        match self.pane_used_at.and_then(|at| REST_AFTER.checked_sub(at.elapsed())) {
             Some(left) => drop(ctx.run_later(left, Self::rest_if_quiet)),
             None => {
-                self.active = None;
+                self.pane_used_at = None;
                 self.remember_cwd();
                 if let Err(error) = self.pane.rest() {
                     tracing::warn!("cannot checkpoint the screen: {error}");
@@ -295,8 +303,7 @@ impl Terminal {
         let cwd = self.root().filter(|_| !self.state.block.is_contained()).and_then(Process::cwd);
         if cwd.is_some() && cwd != self.run().cwd && self.state.ending.is_none() {
             self.run().cwd = cwd;
-            let batch = self.store_run();
-            self.state.block.services.store.commit_unwatched(batch);
+            self.state.block.services.store.commit_unwatched(self.run_batch());
         }
     }
 }
@@ -326,18 +333,18 @@ impl Supervised for Terminal {
             order: order::Order::default(),
             lease_timer: None,
             postman: mail::Postman::default(),
-            starting: Vec::new(),
+            start_waiters: Vec::new(),
             preparing: None,
-            draining: Vec::new(),
+            drain_waiters: Vec::new(),
             is_writing: false,
             owes_echo: false,
             is_flooding: false,
             next_look: None,
-            pause: SETTLE,
+            look_pause: SETTLE,
             was_at_prompt: false,
-            shown: BlockState::Unknown,
+            running_state: BlockState::Unknown,
             is_awaiting_echo: false,
-            active: None,
+            pane_used_at: None,
         })
     }
 }

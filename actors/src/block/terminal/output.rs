@@ -97,7 +97,7 @@ impl Terminal {
             readable.clear_ready();
             has_more = pty.poll_read_ready(task).is_ready();
         }
-        self.show(&chunk, ctx);
+        self.append_output(&chunk, ctx);
         match flow {
             Flow::Ended => Poll::Ready(()),
             _ if has_more => turn.end(task),
@@ -111,7 +111,7 @@ impl Terminal {
             else {
                 return;
             };
-            self.show(&chunk, ctx);
+            self.append_output(&chunk, ctx);
             if !matches!(flow, Flow::More) {
                 return;
             }
@@ -121,7 +121,7 @@ impl Terminal {
     /// Writes a dimmed line of ours between one program's output and the next one's.
     pub(super) fn note(&mut self, text: &str, ctx: &mut Context<Self>) {
         self.reset_modes(ctx);
-        self.show(format!("\r\n\x1b[2m[{}]\x1b[0m\r\n", printable(text)).as_bytes(), ctx);
+        self.append_output(format!("\r\n\x1b[2m[{}]\x1b[0m\r\n", printable(text)).as_bytes(), ctx);
     }
 
     pub(super) fn reset_modes(&mut self, ctx: &mut Context<Self>) {
@@ -129,7 +129,7 @@ impl Terminal {
         self.pass_on(appended, ctx);
     }
 
-    pub(super) fn show(&mut self, bytes: &[u8], ctx: &mut Context<Self>) {
+    pub(super) fn append_output(&mut self, bytes: &[u8], ctx: &mut Context<Self>) {
         if !bytes.is_empty() {
             let appended = self.pane.append(bytes);
             self.pass_on(appended, ctx);
@@ -154,7 +154,7 @@ impl Terminal {
             // The program is not held up. Its status says that its output is being lost.
             Err(error) => self.reason = Some(disk_error(error).message),
         }
-        self.touch(ctx);
+        self.keep_pane_awake(ctx);
         if is_urgent { self.settle(ctx) } else { self.look_within(AT_WORK, ctx) }
     }
 }

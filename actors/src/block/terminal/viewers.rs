@@ -1,7 +1,6 @@
 //! Those who follow or read a terminal. The terminal keeps nothing about them but that they wait.
 
 use std::io;
-use std::time::Instant;
 
 use actix::prelude::*;
 use bytes::Bytes;
@@ -127,13 +126,13 @@ impl Terminal {
             }
             Place::Painted(_) | Place::Streaming(_) => {}
         }
-        let held = self.state.lease.agent_holds_for(Instant::now()).is_some();
+        let held = self.is_leased_to_agent();
         let exit = |code| notice(AttachNotice::Exit { code }, Cursor { knows_of_exit: true, ..cursor });
         match self.life() {
             _ if held != cursor.knows_of_lease => {
                 notice(AttachNotice::Lease { held }, Cursor { knows_of_lease: held, ..cursor })
             }
-            _ if cursor.knows_of_exit || !self.starting.is_empty() => Ok(None),
+            _ if cursor.knows_of_exit || !self.start_waiters.is_empty() => Ok(None),
             Life::Exited(_, status) => exit(Some(status.code())),
             Life::Lost => exit(None),
             Life::NotStarted | Life::Running(_) => Ok(None),
@@ -153,7 +152,7 @@ impl Handler<Follow> for Terminal {
         let viewer = Deferred::later();
         self.viewers.waiting.retain(|(_, viewer)| !viewer.is_abandoned());
         self.serve(cursor, viewer.clone());
-        self.touch(ctx);
+        self.keep_pane_awake(ctx);
         viewer
     }
 }
@@ -170,7 +169,7 @@ impl Handler<ReadText> for Terminal {
     type Result = Result<Screen, Error>;
 
     fn handle(&mut self, ReadText { lines, ansi }: ReadText, ctx: &mut Context<Self>) -> Self::Result {
-        self.touch(ctx);
+        self.keep_pane_awake(ctx);
         Ok(Screen {
             text: self.pane.text(lines, ansi).map_err(disk_error)?,
             termsize: Some(self.pane.size()),
@@ -180,7 +179,7 @@ impl Handler<ReadText> for Terminal {
 
 /// Where a reader has got to.
 #[derive(Clone, Copy)]
-pub(crate) struct Mark {
+pub(crate) struct ReadMark {
     end: u64,
     newlines: u64,
     /// Nothing more will come.
@@ -189,20 +188,21 @@ pub(crate) struct Mark {
 
 /// Text that holds every line written or changed since the mark.
 #[derive(Clone, Message)]
-#[rtype(result = "Result<(String, Mark), Error>")]
-pub(crate) struct ReadSince(pub Option<Mark>);
+#[rtype(result = "Result<(String, ReadMark), Error>")]
+pub(crate) struct ReadSince(pub Option<ReadMark>);
 
 impl Handler<ReadSince> for Terminal {
-    type Result = Result<(String, Mark), Error>;
+    type Result = Result<(String, ReadMark), Error>;
 
     fn handle(&mut self, ReadSince(mark): ReadSince, ctx: &mut Context<Self>) -> Self::Result {
-        self.touch(ctx);
+        self.keep_pane_awake(ctx);
         let (newlines, screens) = (self.state.newlines, 2 * usize::from(self.pane.size().rows));
         let lines = mark.map_or(FIRST_LOOK_LINES, |mark| (newlines - mark.newlines) as usize) + screens;
-        let has_exited = matches!(self.life(), Life::Exited(..) | Life::Lost) && self.starting.is_empty();
+        let has_exited =
+            matches!(self.life(), Life::Exited(..) | Life::Lost) && self.start_waiters.is_empty();
         Ok((
             self.pane.text(Some(lines), false).map_err(disk_error)?,
-            Mark { end: self.pane.end(), newlines, has_exited },
+            ReadMark { end: self.pane.end(), newlines, has_exited },
         ))
     }
 }
@@ -210,7 +210,7 @@ impl Handler<ReadSince> for Terminal {
 /// Replies once something may have changed since the mark.
 #[derive(Clone, Message)]
 #[rtype(result = "()")]
-pub(crate) struct AwaitChange(pub Mark);
+pub(crate) struct AwaitChange(pub ReadMark);
 
 impl Handler<AwaitChange> for Terminal {
     type Result = Deferred<()>;

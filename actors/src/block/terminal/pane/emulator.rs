@@ -64,7 +64,7 @@ impl Emulator {
         &self.history
     }
 
-    pub fn plain_from(&mut self, offset: u64) {
+    pub fn set_plain_from(&mut self, offset: u64) {
         self.plain_from = offset;
     }
 

@@ -75,7 +75,7 @@ impl Pane {
         let filtered = self.filter.take(bytes);
         self.log.append(&filtered.shown)?;
         if let Some(at) = filtered.plain_from {
-            self.emulator.plain_from(start + at as u64);
+            self.emulator.set_plain_from(start + at as u64);
         }
         let mut replies = Vec::new();
         for (at, query) in filtered.queries {

@@ -1,7 +1,6 @@
 //! One look at an agent: its state, whether a message may go in, and whether the person is needed.
 
 use std::collections::VecDeque;
-use std::time::Instant;
 
 use troupe_protocol::BlockState;
 
@@ -55,7 +54,7 @@ impl Terminal {
         let (now, has_mail) = (now_ms(), self.postman.has_mail());
         // The paths that a process in a container names are not the host's to read.
         let is_on_host = !self.state.block.is_contained();
-        let is_leased = self.state.lease.agent_holds_for(Instant::now()).is_some();
+        let is_leased = self.is_leased_to_agent();
         let Tui { saved: Saved { occupant, delivery, .. }, output_ms, key_ms, enter_ms, stuck_ms, .. } =
             &mut self.tui;
         let occupant = occupant.as_mut()?;

@@ -218,7 +218,7 @@ impl Terminal {
         let profile = self.admit_occupant(foreground);
         if profile.is_some() {
             self.drain_output(ctx);
-            self.touch(ctx);
+            self.keep_pane_awake(ctx);
         }
         let (notices, had_worked) = (std::mem::take(&mut self.tui.notices), self.has_worked());
         let lines =
