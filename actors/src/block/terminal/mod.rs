@@ -12,6 +12,7 @@ mod mail;
 mod order;
 mod output;
 pub mod pane;
+mod status;
 pub(crate) mod tui;
 mod viewers;
 
@@ -25,17 +26,16 @@ use std::time::{Duration, Instant};
 use actix::prelude::*;
 use serde::{Deserialize, Serialize};
 use tokio::io::unix::AsyncFd;
-use troupe_protocol::{BlockState, Error, ErrorCode, Evidence};
+use troupe_protocol::{BlockState, Error, ErrorCode};
 
 use super::core::Life;
-use super::{BlockCore, Ending, Explain};
+use super::{BlockCore, Ending};
 use crate::kernel::{Deferred, Kept, Supervised};
-use crate::now_ms;
 use crate::process::{Process, give_back_memory};
 use crate::store::{Batch, Table};
 pub(crate) use echo::Echo;
+use foreground::Foreground;
 pub(crate) use foreground::reach_of_root;
-use foreground::{Foreground, is_interactive_shell};
 pub(crate) use input::{Input, Release, parse_signal};
 pub(crate) use lease::Typist;
 pub(crate) use lifecycle::RESTARTED;
@@ -44,15 +44,6 @@ pub(crate) use tui::Hooked;
 pub(crate) use viewers::{AwaitChange, Cursor, Follow, Item, Place, ReadSince, ReadText};
 
 pub(crate) const RUNS: Table<Run> = Table::new("terminal-run");
-
-/// How long after output the foreground is looked at: a shell has started its command by then.
-const SETTLE: Duration = Duration::from_millis(25);
-
-/// How often an agent is looked at while it works, unless it reports something.
-const AT_WORK: Duration = Duration::from_millis(250);
-
-/// Looks without output grow twice as far apart each time, up to this.
-const LAST_LOOK: Duration = Duration::from_secs(30);
 
 /// How long a terminal must be quiet before its pane gives its memory back.
 const REST_AFTER: Duration = Duration::from_secs(1);
@@ -185,99 +176,6 @@ impl Terminal {
         Some(leader.map_or(child, Process::from))
     }
 
-    fn show_status(&mut self, running: BlockState) {
-        self.running_state = running;
-        let life = self.life();
-        let (agent, is_tui) = (self.tui.finding.as_ref(), self.is_tui_block());
-        self.state.block.update_status(|status| {
-            life.show(status);
-            status.reason = self.reason.clone().or_else(|| agent?.reason.clone());
-            status.tui = agent.map(|agent| agent.provider.clone());
-            status.turn_active = agent.is_some_and(|agent| agent.turn_active);
-            status.termsize = Some(self.pane.size());
-            status.state = match life {
-                _ if self.preparing.is_some() => BlockState::Starting,
-                Life::NotStarted if self.state.block.spec().is_ok_and(|spec| !spec.start.unasked) => {
-                    BlockState::Asleep
-                }
-                Life::NotStarted => BlockState::Starting,
-                Life::Running(_) if is_tui && agent.is_none() => BlockState::Starting,
-                Life::Running(_) => running,
-                Life::Lost
-                    if is_tui && self.state.run.as_ref().is_some_and(|run| run.end_reason.is_none()) =>
-                {
-                    BlockState::Asleep
-                }
-                Life::Exited(..) | Life::Lost => BlockState::Exited,
-            };
-        });
-    }
-
-    /// Works out the state from what is in the foreground.
-    fn observe(&mut self, ctx: &mut Context<Self>) {
-        let foreground = self.foreground();
-        self.observe_tui(foreground, ctx);
-        if let Some(agent) = self.tui.finding.clone() {
-            self.set_draft(false);
-            self.show_status(agent.state);
-            self.deliver_mail(ctx);
-            let next = agent.next_look_ms.map(|at_ms| Duration::from_millis(at_ms.saturating_sub(now_ms())));
-            return next.into_iter().for_each(|pause| self.look_within(pause, ctx));
-        }
-        // A shell with a typed command in hand passes through its prompt, so one look is not enough.
-        let was_at_prompt = std::mem::replace(
-            &mut self.was_at_prompt,
-            foreground == Some(Foreground::Prompt { is_waiting: true }),
-        );
-        let is_unsure = self.is_awaiting_echo || !(was_at_prompt && self.was_at_prompt);
-        let state = match foreground.map_or(BlockState::Unknown, Foreground::state) {
-            BlockState::Idle if is_unsure && self.running_state == BlockState::Working => BlockState::Working,
-            state => state,
-        };
-        self.show_status(state);
-        self.remember_cwd();
-        self.deliver_mail(ctx);
-        // A command can end, and a prompt begin, with no output. So a busy shell gets a few more looks.
-        self.look_pause =
-            if self.was_at_prompt && !was_at_prompt { SETTLE } else { LAST_LOOK.min(self.look_pause * 2) };
-        let has_shell = self.root().is_some_and(is_interactive_shell);
-        if state != BlockState::Idle && (has_shell || self.was_at_prompt) && self.look_pause < LAST_LOOK {
-            self.look_after(self.look_pause, ctx);
-        }
-    }
-
-    /// Observes soon after output. No timer runs in a terminal where nothing happens.
-    fn settle(&mut self, ctx: &mut Context<Self>) {
-        // The echo of an Enter starts the wait afresh, as the shell is still at its prompt then.
-        if self.tui.finding.is_some() {
-            self.look_soon(ctx);
-        } else if std::mem::take(&mut self.is_awaiting_echo)
-            || self.next_look.is_none()
-            || self.look_pause > SETTLE * 2
-        {
-            self.look_pause = SETTLE;
-            self.look_after(SETTLE, ctx);
-        }
-    }
-
-    fn look_soon(&mut self, ctx: &mut Context<Self>) {
-        self.look_within(SETTLE, ctx);
-    }
-
-    fn look_within(&mut self, pause: Duration, ctx: &mut Context<Self>) {
-        if self.next_look.is_none_or(|(due, _)| Instant::now() + pause < due) {
-            self.look_after(pause, ctx);
-        }
-    }
-
-    fn look_after(&mut self, pause: Duration, ctx: &mut Context<Self>) {
-        let look = ctx.run_later(pause, |this, ctx| {
-            this.next_look = None;
-            this.observe(ctx);
-        });
-        self.next_look.replace((Instant::now() + pause, look)).map(|(_, earlier)| ctx.cancel_future(earlier));
-    }
-
     /// Notes a use of the pane, which is put to rest once there has been none for a while.
     fn keep_pane_awake(&mut self, ctx: &mut Context<Self>) {
         if self.pane_used_at.replace(Instant::now()).is_none() {
@@ -340,7 +238,7 @@ impl Supervised for Terminal {
             owes_echo: false,
             is_flooding: false,
             next_look: None,
-            look_pause: SETTLE,
+            look_pause: status::SETTLE,
             was_at_prompt: false,
             running_state: BlockState::Unknown,
             is_awaiting_echo: false,
@@ -355,17 +253,5 @@ impl Actor for Terminal {
     fn started(&mut self, ctx: &mut Context<Self>) {
         self.state.block.follow_container(ctx);
         self.recover(ctx);
-    }
-}
-
-impl Handler<Explain> for Terminal {
-    type Result = Vec<Evidence>;
-
-    fn handle(&mut self, _: Explain, ctx: &mut Context<Self>) -> Vec<Evidence> {
-        self.observe(ctx);
-        self.tui_evidence().unwrap_or_else(|| {
-            let foreground = self.foreground().map_or("no process is running", Foreground::describe);
-            vec![Evidence::new("foreground", foreground, true)]
-        })
     }
 }

@@ -14,7 +14,7 @@ use troupe_protocol::keeper::Child;
 use troupe_protocol::text::printable;
 
 use super::pane::Appended;
-use super::{AT_WORK, Terminal, disk_error};
+use super::{Terminal, disk_error};
 use crate::kernel::{Turn, drive};
 
 /// What one terminal reads, or sends to one client, before the others on its thread get a turn.
@@ -26,6 +26,9 @@ const FLOOD_BYTES: usize = 1 << 10;
 /// Between two reads of a flood while someone types into another terminal. At full speed it takes every core
 /// that the echo needs.
 const FLOOD_PAUSE: Duration = Duration::from_micros(500);
+
+/// How often an agent is looked at while it works, unless it reports something.
+const AT_WORK: Duration = Duration::from_millis(250);
 
 /// What is read after the exit. A descendant that keeps writing cannot hold the exit back.
 const DRAIN_CHUNKS: usize = 16;

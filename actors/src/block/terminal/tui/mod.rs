@@ -8,6 +8,7 @@ mod dialog;
 mod judge;
 mod launch;
 pub(crate) mod profile;
+mod session;
 mod signals;
 mod transcript;
 mod view;
@@ -20,14 +21,14 @@ use std::{fs, io};
 use actix::prelude::*;
 use serde::{Deserialize, Serialize};
 use troupe_protocol::command::ReportHook;
-use troupe_protocol::{BlockState, CallKey, Evidence, Meta, RequestId, meta};
+use troupe_protocol::{BlockState, CallKey, Evidence, RequestId, meta};
 
 use super::Terminal;
 use super::foreground::Foreground;
 use super::pane::Notice;
 use crate::messaging::{Progress, Report};
+use crate::now_ms;
 use crate::process::Process;
-use crate::{now_ms, registry};
 use delivery::{Delivery, Stage};
 use dialog::Dialog;
 use judge::Finding;
@@ -291,38 +292,8 @@ impl Terminal {
         Some(self.tui.saved.occupant.as_ref()?.signals.evidence(&View::of(&profile, &glance), still_ms))
     }
 
-    /// Whether the agent that has just exited said that it has no conversation of the id that it was given.
-    pub(super) fn missed_its_conversation(&mut self) -> bool {
-        let record = self.state.block.record();
-        let profile = record
-            .tui()
-            .filter(|_| record.meta.contains_key(meta::AGENT_SESSION))
-            .and_then(|provider| self.profile_of(provider));
-        let text = self.pane.text(None, false).unwrap_or_default();
-        let this_run = text.rsplit(&format!("[{}]", super::RESTARTED)).next().unwrap_or_default();
-        !self.has_worked()
-            && profile.is_some_and(|profile| {
-                profile.no_conversation.as_ref().is_some_and(|gone| gone.find(this_run).is_some())
-            })
-    }
-
     fn has_worked(&self) -> bool {
         self.tui.saved.occupant.as_ref().is_some_and(|occupant| occupant.has_worked)
-    }
-
-    fn note_session(&self, session: Option<String>) {
-        let record = self.state.block.record();
-        let is_new =
-            |session: &String| record.meta.get(meta::AGENT_SESSION).is_none_or(|known| known != session);
-        if session.as_ref().is_some_and(is_new) && record.tui().is_some() {
-            drop(self.remember_session(session));
-        }
-    }
-
-    pub(super) fn remember_session(&self, session: Option<String>) -> impl Future + use<> {
-        let (block, meta) =
-            (&self.state.block, Meta::from_iter([(meta::AGENT_SESSION.to_owned(), session.into())]));
-        block.services.registry.insist(registry::Update { meta, ..registry::Update::of(block.id) })
     }
 }
 
