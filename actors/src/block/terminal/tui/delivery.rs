@@ -24,7 +24,7 @@ const BYTES_PER_MS: u64 = 1;
 
 pub(super) type Keys = &'static [u8];
 
-/// At a prompt that holds text, it empties that.
+/// Ctrl-C, which empties a prompt that holds text.
 const CLEAR: Keys = b"\x03";
 pub(super) const ENTER: Keys = b"\r";
 
@@ -41,6 +41,7 @@ const HOOK_MS: u64 = 5_000;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Delivery {
     pub id: RequestId,
+    /// The first and the last letters of its text, by which it is recognised.
     start: String,
     end: String,
     /// It begins with `/`, so it may begin no turn.
@@ -59,8 +60,8 @@ pub(super) struct Delivery {
 #[serde(rename_all = "snake_case")]
 pub(super) enum Stage {
     Pasted(Paste),
-    /// With since when it seems to be over.
     Running {
+        /// Since when its turn seems to be over.
         ended_ms: Option<u64>,
     },
     /// This is still to be reported.
@@ -153,7 +154,7 @@ impl Delivery {
         }
     }
 
-    /// A new server has taken over, with none of the input that the last one had yet to write.
+    /// The terminal has started again. Unless it `has_input`, what it had yet to write went with the last server.
     pub fn recovered(&mut self, has_input: bool, now_ms: u64) {
         match &mut self.stage {
             Stage::Pasted(paste) if !paste.is_written && !has_input => {
@@ -178,13 +179,12 @@ impl Delivery {
     pub fn notice(&mut self, phase: Phase) {
         if let Stage::Pasted(paste) = &mut self.stage {
             // A turn can be over before its interface has drawn its start.
-            paste.saw_work |=
-                !matches!(phase, Phase::Idle | Phase::Blocked) && (paste.enters > 0 || paste.is_edited);
+            paste.saw_work |= !matches!(phase, Phase::Idle | Phase::Blocked) && paste.is_sent();
         }
     }
 
     pub fn hear(&mut self, hook: &Hook) {
-        let is_sent = matches!(&self.stage, Stage::Pasted(paste) if paste.enters > 0 || paste.is_edited);
+        let is_sent = matches!(&self.stage, Stage::Pasted(paste) if paste.is_sent());
         let is_ours = |prompt: &Option<String>| {
             prompt.as_ref().is_none_or(|prompt| letters(prompt).contains(&self.start))
         };
@@ -208,7 +208,7 @@ impl Delivery {
     /// The agent's process has gone.
     pub fn abandon(&mut self, why: &str) {
         self.stage = Stage::Over(match &self.stage {
-            Stage::Pasted(paste) if paste.enters == 0 && !paste.is_edited => Progress::Untyped,
+            Stage::Pasted(paste) if !paste.is_sent() => Progress::Untyped,
             Stage::Pasted(_) if self.is_command => Progress::Swallowed,
             Stage::Pasted(_) => Progress::Undeliverable(format!("{why} before its turn began")),
             Stage::Running { .. } => {
@@ -224,7 +224,7 @@ impl Delivery {
             && scene.claim.is_some_and(|claim| claim.phase.is_between_turns());
         if let Stage::Pasted(paste) = &mut self.stage {
             let enters = paste.enters;
-            let Some(stage) = paste.step(scene, (&self.start, &self.end), self.is_command) else {
+            let Some(stage) = paste.step(scene, &self.start, &self.end, self.is_command) else {
                 return (paste.enters > enters).then_some(ENTER);
             };
             // Left there, it would hold back every later message.
@@ -243,7 +243,8 @@ impl Delivery {
                     scene,
                     claim,
                     self.told.as_ref(),
-                    (&self.start, self.is_command),
+                    &self.start,
+                    self.is_command,
                     scene.now_ms - since_ms.min(scene.now_ms),
                 ),
                 None => self.told.clone().filter(|_| self.prompts > 1),
@@ -256,9 +257,15 @@ impl Delivery {
 }
 
 impl Paste {
-    fn step(&mut self, scene: &Scene, (start, end): (&str, &str), is_command: bool) -> Option<Stage> {
+    /// Whether it may have been submitted, by our Enter or by the person.
+    fn is_sent(&self) -> bool {
+        self.enters > 0 || self.is_edited
+    }
+
+    /// Gives the next stage, once there is one. It asks for an Enter by counting it in `enters`.
+    fn step(&mut self, scene: &Scene, start: &str, end: &str, is_command: bool) -> Option<Stage> {
         let (view, now_ms, phase) = (scene.view, scene.now_ms, scene.claim.map(|claim| claim.phase));
-        let (waited, is_sent) = (now_ms.saturating_sub(self.since_ms), self.enters > 0 || self.is_edited);
+        let (waited, is_sent) = (now_ms.saturating_sub(self.since_ms), self.is_sent());
         let is_there = view.shows_paste(end);
         let is_empty = view.draft.as_ref().is_some_and(String::is_empty);
         self.is_written |= scene.is_drained;
@@ -312,12 +319,13 @@ impl Paste {
     }
 }
 
-/// None while it is too early to say.
+/// How a turn that has been over for `waited_ms` ended. None while it is too early to say.
 fn outcome(
     scene: &Scene,
     claim: &Claim,
     told: Option<&Progress>,
-    (start, is_command): (&str, bool),
+    start: &str,
+    is_command: bool,
     waited_ms: u64,
 ) -> Option<Progress> {
     let has_failed = !matches!(claim.phase, Phase::Idle | Phase::Done);

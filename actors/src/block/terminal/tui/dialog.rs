@@ -14,6 +14,7 @@ const DRAW_MS: u64 = 150;
 /// A dialog that is still there this long after its keys were pressed is a new one with the same words.
 const GONE_MS: u64 = 2_000;
 
+/// What the person is needed for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Subject {
     pub text: String,
@@ -45,10 +46,10 @@ impl Terminal {
         let fresh = Dialog { subject: subject?, key: CallKey::random(), since_ms: now, answered_ms: None };
         let Dialog { subject, key, since_ms, answered_ms } =
             self.tui.saved.dialog.get_or_insert(fresh).clone();
-        if let Some(at_ms) =
-            answered_ms.map(|at_ms| at_ms + GONE_MS).or(Some(since_ms + DRAW_MS).filter(|at_ms| now < *at_ms))
-        {
-            return Some(at_ms);
+        if let Some(at_ms) = answered_ms {
+            return Some(at_ms + GONE_MS);
+        } else if now < since_ms + DRAW_MS {
+            return Some(since_ms + DRAW_MS);
         }
         let outcome = self.tui.outcome.take().filter(|(of, _)| *of == key).map(|(_, allows)| allows);
         let by_policy = || {

@@ -44,20 +44,26 @@ pub(in crate::block::terminal) struct Finding {
     pub next_look_ms: Option<u64>,
 }
 
+/// What one look found, and what is to be done about it.
+#[derive(Default)]
+pub(super) struct Judgement {
+    /// None if there is no agent to look at.
+    pub finding: Option<Finding>,
+    /// What the person is needed for.
+    pub subject: Option<Subject>,
+    /// What to press for the message in hand.
+    pub keys: Option<Keys>,
+}
+
 impl Terminal {
-    /// Gives what was found, what the person is needed for, and the keys to press.
-    pub(super) fn judge(
-        &mut self,
-        view: &View,
-        notices: VecDeque<Notice>,
-    ) -> Option<(Finding, Option<Subject>, Option<Keys>)> {
+    pub(super) fn judge(&mut self, view: &View, notices: VecDeque<Notice>) -> Judgement {
         let (now, has_mail) = (now_ms(), self.postman.has_mail());
         // The paths that a process in a container names are not the host's to read.
         let is_on_host = !self.state.block.is_contained();
         let is_leased = self.is_leased_to_agent();
         let Tui { saved: Saved { occupant, delivery, .. }, output_ms, key_ms, enter_ms, stuck_ms, .. } =
             &mut self.tui;
-        let occupant = occupant.as_mut()?;
+        let Some(occupant) = occupant else { return Judgement::default() };
         // After the clock is set back, these would be waited for until they come round again.
         let past = [&mut *output_ms, key_ms, enter_ms, &mut occupant.seen_ms].into_iter();
         past.chain(stuck_ms.as_mut())
@@ -93,8 +99,10 @@ impl Terminal {
         };
         let keys = delivery.as_mut().and_then(|delivery| delivery.step(&scene));
 
-        // The next message must not go in before the prompt is seen to be empty.
-        *key_ms = if keys.is_some_and(|keys| keys != ENTER) { now } else { *key_ms };
+        // Clearing the prompt counts as typing, so that the next message waits until it is seen to be empty.
+        if keys.is_some_and(|keys| keys != ENTER) {
+            *key_ms = now;
+        }
 
         let has_prompt = view.draft.is_some() && phase != Some(Phase::Blocked);
         let warm_ms =
@@ -107,7 +115,9 @@ impl Terminal {
         let is_at_work = phase.is_some_and(Phase::is_at_work)
             || (!has_status && view.phase().is_some_and(Phase::is_at_work));
         // Whoever types a prompt and then waits for `idle` must not find the old one.
-        *enter_ms *= u64::from(!is_at_work);
+        if is_at_work {
+            *enter_ms = 0;
+        }
         let submit_ms = *enter_ms + SUBMIT_MS;
         let (hold, needs_person) = match (phase, view.draft.as_deref()) {
             (Some(Phase::Blocked), _) => (Some("a dialog is open in the agent's terminal"), false),
@@ -165,25 +175,15 @@ impl Terminal {
         ];
         let next_look_ms = times.into_iter().flatten().filter(|at_ms| *at_ms > now).min();
         let turn_active = is_at_work || (phase == Some(Phase::Blocked) && occupant.ready_ms.is_some());
-        Some((
-            Finding {
-                provider: occupant.provider.clone(),
-                state,
-                reason,
-                turn_active,
-                hold,
-                has_prompt,
-                next_look_ms,
-            },
-            subject,
-            keys,
-        ))
+        let provider = occupant.provider.clone();
+        let finding = Finding { provider, state, reason, turn_active, hold, has_prompt, next_look_ms };
+        Judgement { finding: Some(finding), subject, keys }
     }
 }
 
 fn subject_of(claim: Claim, view: &View) -> Subject {
     let on_screen =
-        view.rule.as_ref().filter(|_| view.phase() == Some(Phase::Blocked)).map(|(_, text)| text.clone());
+        view.rule.as_ref().filter(|_| view.phase() == Some(Phase::Blocked)).map(|rule| rule.text.clone());
     let keys =
         view.keys().filter(|_| on_screen.is_some()).map(|(allow, deny)| (allow.to_owned(), deny.to_owned()));
     let text = [on_screen, Some(claim.message)].into_iter().flatten().find(|text| !text.is_empty());

@@ -47,7 +47,7 @@ fn claude(start: &Start, dir: &Path) -> Invocation {
     invocation
 }
 
-/// Its hooks proper would each have to be reviewed in a dialog. `notify` tells of a turn's end.
+/// Codex's hooks proper would each have to be reviewed in a dialog. `notify` tells of a turn's end.
 fn codex(start: &Start) -> Invocation {
     let mut invocation = Invocation::default();
     invocation.args = mcp::for_codex_flags(&start.setup.mcp, false, &mut invocation.env);
@@ -55,7 +55,7 @@ fn codex(start: &Start) -> Invocation {
     invocation
 }
 
-/// It takes hooks and servers only from the user's own settings, or from a file that root owns. Naming
+/// Gemini CLI takes hooks and servers only from the user's own settings, or from a file that root owns. Naming
 /// its conversation at least lets us find its answers, and resume it.
 fn gemini(start: &Start, more: &[String]) -> Invocation {
     let chooses = |arg: &String| arg == "-r" || arg.starts_with("--resume") || arg.starts_with("--session");

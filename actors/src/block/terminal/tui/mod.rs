@@ -26,12 +26,13 @@ use troupe_protocol::{BlockState, CallKey, Evidence, RequestId, meta};
 use super::Terminal;
 use super::foreground::Foreground;
 use super::pane::Notice;
+use crate::block::core::Life;
 use crate::messaging::{Progress, Report};
 use crate::now_ms;
 use crate::process::Process;
 use delivery::{Delivery, Stage};
 use dialog::Dialog;
-use judge::Finding;
+use judge::{Finding, Judgement};
 use profile::Profile;
 use signals::Signals;
 use view::View;
@@ -60,7 +61,9 @@ struct Saved {
 struct Occupant {
     provider: String,
     pid: u32,
+    /// Tells it from a later process with the same id.
     started: Option<u64>,
+    /// When it was first seen.
     seen_ms: u64,
     /// When its prompt first showed.
     ready_ms: Option<u64>,
@@ -76,20 +79,24 @@ pub(super) struct Tui {
     notices: VecDeque<Notice>,
     /// What the last look found. None unless the agent is in the foreground.
     pub finding: Option<Finding>,
+    /// When the agent last drew, and when a key was last pressed.
     output_ms: u64,
     key_ms: u64,
     /// When the person last pressed Enter, unless the agent has been at work since.
     enter_ms: u64,
     /// Since when a message has waited on the person.
     stuck_ms: Option<u64>,
+    /// The call whose answer this incarnation waits for.
     watched_call: Option<CallKey>,
     /// Whether the person allowed that call, until its keys are pressed.
     outcome: Option<(CallKey, bool)>,
+    /// What messaging was last told of the message in hand.
     reported: Option<(RequestId, Progress)>,
 }
 
 impl Tui {
     /// A file that cannot be read costs only what the screen will tell again.
+    /// `has_input`: bytes that an earlier incarnation accepted still wait to be written.
     pub fn open(dir: &Path, has_input: bool) -> Self {
         let on_disk: Saved = fs::read(dir.join(FILE))
             .ok()
@@ -125,7 +132,10 @@ impl Tui {
             return;
         }
         (self.key_ms, self.stuck_ms) = (now_ms(), None);
-        self.enter_ms = if keys.contains(&b'\r') { self.key_ms } else { self.enter_ms };
+        if keys.contains(&b'\r') {
+            self.enter_ms = self.key_ms;
+        }
+        // The kitty keyboard protocol spells a key as a sequence that ends in `u`.
         if (is_text || keys.ends_with(b"u"))
             && self.finding.as_ref().is_some_and(|finding| finding.has_prompt)
         {
@@ -195,7 +205,7 @@ impl Terminal {
                 || (found.is_none() && Process(occupant.pid).started() != occupant.started)
         };
         if self.tui.saved.occupant.take_if(is_gone).is_some() {
-            let was_stopped = matches!(self.life(), crate::block::core::Life::Lost);
+            let was_stopped = matches!(self.life(), Life::Lost);
             let why = if was_stopped { "troupe was stopped" } else { "the agent exited" };
             self.tui.saved.delivery.iter_mut().for_each(|delivery| delivery.abandon(why));
         }
@@ -226,10 +236,8 @@ impl Terminal {
             if self.tui.saved.delivery.as_ref().is_some_and(Delivery::is_ending) { ANSWER_LINES } else { 0 };
         let seen = profile.and_then(|profile| Some((profile, self.pane.glance(lines).ok()?)));
         let view = seen.as_ref().map(|(profile, glance)| View::of(profile, glance));
-        let (mut finding, subject, keys) = match view.and_then(|view| self.judge(&view, notices)) {
-            Some((finding, subject, keys)) => (Some(finding), subject, keys),
-            None => (None, None, None),
-        };
+        let Judgement { mut finding, subject, keys } =
+            view.map(|view| self.judge(&view, notices)).unwrap_or_default();
         let is_at_work =
             |finding: &Option<Finding>| finding.as_ref().is_some_and(|finding| finding.turn_active);
         let lacks_session = is_at_work(&self.tui.finding)

@@ -12,7 +12,7 @@ use troupe_protocol::text::{sanitised, shortened};
 use troupe_protocol::{Evidence, Hook};
 
 use super::profile::Phase;
-use super::view::View;
+use super::view::{RuleMatch, View};
 use crate::block::agent::conversation::is_limit;
 
 /// An agent at work redraws at least its timer. One that has been still for this long may have
@@ -118,7 +118,7 @@ impl Signals {
 
     pub fn verdict(&self, view: &View, still_ms: u64) -> Option<(Source, Claim)> {
         let shown =
-            view.phase().map(|phase| Claim::of(phase, view.rule.as_ref().map_or("", |(_, text)| text)));
+            view.phase().map(|phase| Claim::of(phase, view.rule.as_ref().map_or("", |rule| &rule.text)));
         let is_overruled = |claim: &&Claim| match (claim.phase, view.phase()) {
             (Phase::Working, Some(Phase::Retrying)) => true,
             (
@@ -151,7 +151,9 @@ impl Signals {
             claim.map_or("nothing".to_owned(), |claim| spelled(claim.phase, &claim.message))
         };
         let screen = match (view.phase(), &view.rule) {
-            (Some(phase), Some((at, text))) => spelled(phase, &format!("rule {} matches {text:?}", at + 1)),
+            (Some(phase), Some(RuleMatch { index, text })) => {
+                spelled(phase, &format!("rule {} matches {text:?}", index + 1))
+            }
             (Some(phase), None) => spelled(phase, "its prompt shows, and no rule matches"),
             (None, _) => "nothing: no rule matches, and no prompt shows".to_owned(),
         };

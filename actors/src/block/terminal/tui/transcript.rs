@@ -15,7 +15,7 @@ use crate::process::Process;
 /// The end of the record that is read.
 const TAIL_BYTES: u64 = 2 * limits::ANSWER_BYTES as u64;
 
-/// To the last prompt that holds the letters `sample`, or with no prompt in reach, the last answer.
+/// The answer to the last prompt that holds the letters `sample`; or, with no prompt in reach, the last answer.
 pub(super) fn answer_to(wiring: Wiring, agent: Process, sample: &str) -> Option<String> {
     let (path, read): (_, fn(&Value) -> Option<Said>) = match wiring {
         Wiring::Claude => (agent.family().into_iter().find_map(claudes_record)?, by_claude),
@@ -40,7 +40,7 @@ pub(super) fn answer_to(wiring: Wiring, agent: Process, sample: &str) -> Option<
     first_answer(later).filter(|_| !has_prompts)
 }
 
-/// Of the first turn in `later`, which is newest first. The person may have steered that, or begun another.
+/// The answer of the first turn in `later`, which is newest first. The person may have steered that, or begun another.
 fn first_answer(later: Vec<Said>) -> Option<String> {
     let mut answer = None;
     for said in later.into_iter().rev() {
@@ -96,7 +96,7 @@ fn by_claude(entry: &Value) -> Option<Said> {
     }
 }
 
-/// It keeps its own record open, unless its shared daemon runs the turns. It reads those of others too.
+/// Codex keeps its own record open for writing, unless its shared daemon runs the turns. Others it only reads.
 fn codexs_record(agent: Process) -> Option<PathBuf> {
     let is_record =
         |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("rollout-"));

@@ -14,13 +14,19 @@ const SCROLLED: &str = "[troupe] This answer was read from the screen, and its s
 
 pub(super) struct View<'a> {
     pub profile: &'a Profile,
-    /// The first rule that holds, by its place, and the text that it matched.
-    pub rule: Option<(usize, String)>,
+    /// The first rule that holds.
+    pub rule: Option<RuleMatch>,
     /// What is typed at its prompt, less white space. None if no prompt shows.
     pub draft: Option<String>,
     /// All that is above the prompt.
     conversation: &'a str,
     pub takes_pastes: bool,
+}
+
+pub(super) struct RuleMatch {
+    /// Its place among the profile's rules.
+    pub index: usize,
+    pub text: String,
 }
 
 /// What came of one prompt.
@@ -79,14 +85,15 @@ impl<'a> View<'a> {
         let asked = profile.asked.as_ref().and_then(|asked| asked.find(above));
         let (from, main) =
             (asked.map_or(0, |found| found.get_match().end()), profile.main_part(&glance.text));
-        let rule = profile.rules.iter().enumerate().find_map(|(at, rule)| {
+        let rule = profile.rules.iter().enumerate().find_map(|(index, rule)| {
             // How a turn ended stays on the screen, and counts only until the next prompt is sent.
             let text =
                 if matches!(rule.state, Phase::Limited | Phase::SignedOut) { &above[from..] } else { &main };
             let on_screen = rule.screen.as_ref().and_then(|screen| screen.find(text));
-            Some((at, gist(&on_screen.or_else(|| rule.title.as_ref()?.find(&glance.title))?)))
+            let found = on_screen.or_else(|| rule.title.as_ref()?.find(&glance.title))?;
+            Some(RuleMatch { index, text: gist(&found) })
         });
-        let is_dialog = rule.as_ref().is_some_and(|(at, _)| profile.rules[*at].state == Phase::Blocked);
+        let is_dialog = rule.as_ref().is_some_and(|rule| profile.rules[rule.index].state == Phase::Blocked);
         let typed = |found: Captures| {
             Some(glance.solid(found.name("draft")?.range()).split_whitespace().collect::<String>())
         };
@@ -96,13 +103,13 @@ impl<'a> View<'a> {
 
     /// A prompt that shows, with no rule to say otherwise, is idle.
     pub fn phase(&self) -> Option<Phase> {
-        let ruled = self.rule.as_ref().map(|(at, _)| self.profile.rules[*at].state);
+        let ruled = self.rule.as_ref().map(|rule| self.profile.rules[rule.index].state);
         ruled.or(self.draft.as_ref().map(|_| Phase::Idle))
     }
 
     /// The keys that allow and deny, if the dialog has them.
     pub fn keys(&self) -> Option<(&'a str, &'a str)> {
-        let rule = &self.profile.rules[self.rule.as_ref()?.0];
+        let rule = &self.profile.rules[self.rule.as_ref()?.index];
         rule.allow.as_deref().zip(rule.deny.as_deref())
     }
 
@@ -134,7 +141,7 @@ impl<'a> Turn<'a> {
         pattern.as_ref()?.find(self.text)
     }
 
-    /// Stands for its answer or its failure, if it has come to either.
+    /// A digest of its answer or its failure, if it has come to either.
     pub fn mark(&self) -> Option<String> {
         let found = self.last(&self.profile.answer).or(self.last(&self.profile.failure))?;
         Some(crate::access::digest(&letters(&gist(&found))))
