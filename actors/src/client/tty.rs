@@ -37,14 +37,15 @@ pub(super) fn lend(
     tty: OwnedFd,
     detach_key: u8,
     thread: &ArbiterHandle,
-    (client, mut frames): (Client, mpsc::Receiver<Frame>),
+    (mut client, mut frames): (Client, mpsc::Receiver<Frame>),
 ) -> (Client, mpsc::Receiver<Frame>) {
-    let ((out, outgoing), answered) = (mpsc::channel(OUTGOING_FRAMES), Arc::new(Notify::new()));
-    let (mut client, answer) = (client, answered.clone());
-    let (hand_in, from_socket) = (client.hand_in.clone(), client.hand_in.clone());
+    let (out, outgoing) = mpsc::channel(OUTGOING_FRAMES);
+    let (hand_in, answered) = (client.hand_in.clone(), Arc::new(Notify::new()));
+    let (from_socket, answer) = (hand_in.clone(), answered.clone());
     client.hand_in = Arc::new(move |frame| {
-        let (is_answer, answer) = (matches!(frame, Frame::Binary(_)), answer.clone());
-        from_socket(frame).map(move |()| _ = is_answer.then(|| answer.notify_waiters())).boxed()
+        // `attach` answers the keys that it was handed back with a binary frame.
+        let answer = matches!(frame, Frame::Binary(_)).then(|| answer.clone());
+        from_socket(frame).map(move |()| answer.iter().for_each(|answer| answer.notify_waiters())).boxed()
     });
     thread.spawn(async move {
         let Ok(tty) = watch(tty) else { return };

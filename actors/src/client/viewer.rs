@@ -10,7 +10,7 @@ use super::{Client, Frame, json_frame, tty};
 use crate::block::BlockHandle;
 use crate::block::terminal::{Cursor, Follow, Input, Item, Place, Release, Terminal, Typist};
 use crate::kernel::{Kept, MailError, Mailbox, Supervised};
-use crate::{Caller, Runtime};
+use crate::{Caller, Runtime, registry};
 
 /// How far ahead of its acknowledgements a client that gives them is sent.
 const WINDOW_BYTES: u64 = 1 << 20;
@@ -97,6 +97,7 @@ struct State {
     cursor: Cursor,
     /// The size that the terminal takes whenever this client types.
     size: Option<TermSize>,
+    /// The bytes sent and not yet drawn, if the client gives acknowledgements.
     unacknowledged: Option<u64>,
 }
 
@@ -147,44 +148,36 @@ impl Viewer {
         let bytes = match frame {
             Frame::Close => return Ok(None),
             Frame::Binary(bytes) => bytes,
-            Frame::Text(text) => match serde_json::from_str(&text) {
-                Err(error) => return Err(Error::invalid(format!("not a control frame: {error}"))),
-                Ok(AttachControl::Ack(drawn)) => {
-                    self.state.unacknowledged.iter_mut().for_each(|sent| *sent = sent.saturating_sub(drawn));
-                    self.follow(ctx);
-                    return Ok(None);
-                }
-                Ok(AttachControl::Repaint {}) => {
-                    self.following.take().map(|following| ctx.cancel_future(following));
-                    self.state.cursor = Cursor::at(Place::Unpainted { with_history: false });
-                    self.follow(ctx);
-                    return Ok(None);
-                }
-                Ok(AttachControl::Close {}) => {
-                    self.state.refusal.clone().map_or(Ok(()), Err)?;
-                    if self.state.typist != Typist::Person {
-                        return Err(Error::new(
-                            ErrorCode::Forbidden,
-                            "an agent closes a block with `block.close`",
-                        ));
+            Frame::Text(text) => {
+                let invalid =
+                    |error: serde_json::Error| Error::invalid(format!("not a control frame: {error}"));
+                match serde_json::from_str(&text).map_err(invalid)? {
+                    AttachControl::Resize(size) => {
+                        self.state.size = Some(size);
+                        Bytes::new()
                     }
-                    let block = &self.state.block;
-                    return Ok(block
-                        .services
-                        .registry
-                        .tell(crate::registry::Close(block.id))
-                        .map(|()| None)?);
+                    AttachControl::Ack(drawn) => {
+                        self.state
+                            .unacknowledged
+                            .iter_mut()
+                            .for_each(|sent| *sent = sent.saturating_sub(drawn));
+                        self.follow(ctx);
+                        return Ok(None);
+                    }
+                    AttachControl::Repaint {} => {
+                        self.following.take().map(|following| ctx.cancel_future(following));
+                        self.state.cursor = Cursor::at(Place::Unpainted { with_history: false });
+                        self.follow(ctx);
+                        return Ok(None);
+                    }
+                    AttachControl::Close {} => return self.close_block().map(|()| None),
+                    AttachControl::Takeover {} => {
+                        self.must_write()?;
+                        self.state.terminal.tell(Release(self.state.typist))?;
+                        return Ok(None);
+                    }
                 }
-                Ok(AttachControl::Takeover {}) => {
-                    self.state.refusal.clone().map_or(Ok(()), Err)?;
-                    self.state.terminal.tell(Release(self.state.typist))?;
-                    return Ok(None);
-                }
-                Ok(AttachControl::Resize(size)) => {
-                    self.state.size = Some(size);
-                    Bytes::new()
-                }
-            },
+            }
         };
         match &self.state.refusal {
             None => {
@@ -193,6 +186,19 @@ impl Viewer {
             Some(_) if bytes.is_empty() => Ok(None),
             Some(refusal) => Err(refusal.clone()),
         }
+    }
+
+    fn must_write(&self) -> Result<(), Error> {
+        self.state.refusal.clone().map_or(Ok(()), Err)
+    }
+
+    fn close_block(&self) -> Result<(), Error> {
+        self.must_write()?;
+        if self.state.typist != Typist::Person {
+            return Err(Error::new(ErrorCode::Forbidden, "an agent closes a block with `block.close`"));
+        }
+        let block = &self.state.block;
+        Ok(block.services.registry.tell(registry::Close(block.id))?)
     }
 }
 

@@ -129,6 +129,7 @@ impl Keeper {
     }
 }
 
+/// An open connection to the keeper.
 pub struct Line(tokio::net::UnixStream);
 
 impl Line {

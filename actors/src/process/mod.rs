@@ -1,4 +1,4 @@
-//! Processes and their descriptors. What reads `/proc` is in `linux`, and what needs `unsafe` in `sys`.
+//! Processes and their descriptors. What only Linux offers is in `linux`, and what needs `unsafe` in `sys`.
 
 pub mod environment;
 mod keeper;

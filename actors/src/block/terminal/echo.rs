@@ -11,7 +11,9 @@ const TYPING_MICROS: u64 = 2_000_000;
 
 pub(crate) struct Echo {
     born: Instant,
+    /// In microseconds since `born`.
     awaited_until: AtomicU64,
+    /// The spawn that got the last key, or 0.
     typed_into: AtomicU64,
     last_flooder: AtomicU64,
 }

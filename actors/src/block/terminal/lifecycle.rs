@@ -176,6 +176,7 @@ impl Terminal {
         if self.state.ending.is_some() {
             return self.start_waiters.drain(..).for_each(|asker| asker.send(Err(block.is_closing())));
         } else if self.run().is_replacing {
+            // It counts as asked for, even if whoever asked went with the last server.
             self.start_waiters.push(Deferred::later());
             self.note(RESTARTED, ctx);
             return self.start(None, ctx);

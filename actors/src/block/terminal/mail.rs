@@ -105,24 +105,8 @@ impl Terminal {
     pub(super) fn deliver_mail(&mut self, ctx: &mut Context<Self>) {
         if self.postman.is_reporting {
             return;
-        } else if let Some((id, ending)) =
-            self.tui.delivery().map(|(id, ending)| (id.clone(), ending.cloned()))
-        {
-            self.postman
-                .next
-                .iter()
-                .filter(|letter| *letter.id() == id)
-                .for_each(|letter| _ = letter.ticket.take());
-            let is_blocked = self.running_state == BlockState::Blocked;
-            self.tell_hold(
-                self.tui
-                    .finding
-                    .as_ref()
-                    .and_then(|agent| agent.hold)
-                    .filter(|_| is_blocked)
-                    .or(Some("the agent is busy with a message")),
-            );
-            return ending.into_iter().for_each(|progress| self.finish(id.clone(), progress, ctx));
+        } else if let Some((id, ending)) = self.tui.delivery() {
+            return self.follow_delivery(id.clone(), ending.cloned(), ctx);
         }
         let Some(letter) = self.postman.next.clone().filter(|_| self.state.ending.is_none()) else { return };
         let verdict = self.verdict_on(&letter);
@@ -141,7 +125,21 @@ impl Terminal {
         }
     }
 
+    /// A message is in an agent's interface. The others wait until it has its `ending`.
+    fn follow_delivery(&mut self, id: RequestId, ending: Option<Progress>, ctx: &mut Context<Self>) {
+        if let Some(letter) = self.postman.next.as_ref().filter(|letter| *letter.id() == id) {
+            _ = letter.ticket.take();
+        }
+        let blocked = self.tui.finding.as_ref().filter(|_| self.running_state == BlockState::Blocked);
+        let hold = blocked.and_then(|agent| agent.hold).unwrap_or("the agent is busy with a message");
+        self.tell_hold(Some(hold));
+        if let Some(progress) = ending {
+            self.finish(id, progress, ctx);
+        }
+    }
+
     fn type_message(&mut self, letter: Letter, ctx: &mut Context<Self>) {
+        // The look must not begin to deliver this message again.
         self.postman.is_reporting = true;
         self.observe(ctx);
         self.postman.is_reporting = false;
@@ -177,15 +175,11 @@ impl Terminal {
             let was_tried = self.pty.is_none()
                 && self.preparing.is_none()
                 && self.postman.started_for.as_ref() == Some(letter.id());
-            return match was_tried {
-                true => Verdict::Fail(
-                    self.reason
-                        .clone()
-                        .unwrap_or("the agent exited before it was ready; `troupe read` shows why".to_owned())
-                        .into(),
-                ),
-                false => Verdict::Hold("the agent is starting"),
-            };
+            if !was_tried {
+                return Verdict::Hold("the agent is starting");
+            }
+            let exited = "the agent exited before it was ready; `troupe read` shows why";
+            return Verdict::Fail(self.reason.clone().map_or(exited.into(), Cow::Owned));
         } else if terms.for_agent {
             return Verdict::Hold("it is for an agent, and none is in the terminal's foreground");
         } else if terms.by_agent && !block.hears_from(receipt.from.block()) {

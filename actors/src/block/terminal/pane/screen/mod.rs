@@ -39,10 +39,6 @@ pub struct Screen {
 }
 
 impl Screen {
-    pub fn is_alternate(&self) -> bool {
-        self.parked.is_some()
-    }
-
     pub fn new(size: TermSize) -> Self {
         let active = Buffer::primary(usize::from(size.rows), usize::from(size.cols).max(LEAST_COLS));
         Self { active, parked: None, modes: Modes::default(), just_printed: false }
@@ -67,6 +63,10 @@ impl Screen {
 
     pub fn cols(&self) -> usize {
         self.active.cols()
+    }
+
+    pub fn is_alternate(&self) -> bool {
+        self.parked.is_some()
     }
 
     pub fn modes(&self) -> &Modes {
@@ -127,7 +127,7 @@ impl Screen {
         out
     }
 
-    /// The rows are added to `text`.
+    /// `text` is what lies above the screen, and the rows are added to it.
     pub fn glance(&self, mut text: String) -> Glance {
         let mut faint = Vec::new();
         for y in 0..self.rows() {
