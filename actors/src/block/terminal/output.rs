@@ -155,7 +155,10 @@ impl Terminal {
                 }
             }
             // The program is not held up. Its status says that its output is being lost.
-            Err(error) => self.reason = Some(disk_error(error).message),
+            Err(error) => {
+                self.reason = Some(disk_error(error).message);
+                self.serve_viewers_if_behind();
+            }
         }
         self.keep_pane_awake(ctx);
         if is_urgent { self.settle(ctx) } else { self.look_within(AT_WORK, ctx) }

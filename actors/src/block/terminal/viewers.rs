@@ -88,6 +88,15 @@ impl Terminal {
         self.viewers.readers.drain(..).for_each(|reader| reader.send(()));
     }
 
+    /// An append can fail after its bytes have reached the log. The next one would move those who wait past them.
+    pub(super) fn serve_viewers_if_behind(&mut self) {
+        let end = self.pane.end();
+        let is_behind = |place: Place| matches!(place, Place::Painted(at) | Place::Streaming(at) if at < end);
+        if self.viewers.waiting.iter().any(|(cursor, _)| is_behind(cursor.place)) {
+            self.serve_viewers();
+        }
+    }
+
     fn serve(&mut self, cursor: Cursor, viewer: Deferred<Next>) {
         match self.next_for(cursor).map_err(disk_error).transpose() {
             Some(next) => viewer.send(next),
