@@ -11,7 +11,10 @@ pub(super) struct Subscriptions(Option<HashMap<String, Subscription>>);
 impl Subscriptions {
     /// Replaces any earlier subscription to that event.
     pub fn add(&mut self, subscription: Subscription) -> Result<(), Error> {
-        if self.0.as_ref().map_or(0, HashMap::len).max(subscription.scopes.len()) >= limits::SUBSCRIPTIONS {
+        let is_full = self.0.as_ref().is_some_and(|wanted| wanted.len() >= limits::SUBSCRIPTIONS);
+        if (is_full && !self.has_named(&subscription.event))
+            || subscription.scopes.len() > limits::SUBSCRIPTIONS
+        {
             let message = format!(
                 "a socket has at most {} subscriptions, and each as many scopes",
                 limits::SUBSCRIPTIONS
@@ -69,6 +72,18 @@ mod tests {
         {
             assert_eq!(matches(pattern, "a:b:c"), expected, "{pattern}");
         }
+    }
+
+    #[test]
+    fn the_limits_can_be_reached_and_not_passed() {
+        let (mut wanted, most) = (Subscriptions::default(), limits::SUBSCRIPTIONS);
+        let mut add = |event: usize, scopes: usize| {
+            let scopes = vec!["block:1".to_owned(); scopes];
+            wanted.add(Subscription { event: event.to_string(), scopes, allscopes: false }).is_ok()
+        };
+        assert!((0..most).all(|event| add(event, 0)));
+        assert!(add(0, most));
+        assert!(!add(0, most + 1) && !add(most, 0));
     }
 
     #[test]
