@@ -213,17 +213,16 @@ impl Terminal {
     /// The intent is stored first, so that a server that dies meanwhile still starts the new one.
     fn replace(&mut self, child: Child, ctx: &mut Context<Self>) {
         self.run().is_replacing = true;
-        ctx.spawn(self.state.block.services.store.commit(self.run_batch()).into_actor(self).map(
-            move |_, this, ctx| {
-                if this.life().running() == Some(child) {
-                    let job = this.pty.as_ref().and_then(|pty| rustix::termios::tcgetpgrp(pty).ok());
-                    if let Some(job) = job.filter(|group| Process::from(*group) != Process(child.pid)) {
-                        _ = rustix::process::kill_process_group(job, Signal::TERM);
-                    }
-                    this.state.block.end(reach_of_root(Some(child.pid)), ctx);
+        let stored = self.state.block.services.store.commit(self.run_batch()).into_actor(self);
+        ctx.spawn(stored.map(move |_, this, ctx| {
+            if this.life().running() == Some(child) {
+                let job = this.pty.as_ref().and_then(|pty| rustix::termios::tcgetpgrp(pty).ok());
+                if let Some(job) = job.filter(|group| Process::from(*group) != Process(child.pid)) {
+                    _ = rustix::process::kill_process_group(job, Signal::TERM);
                 }
-            },
-        ));
+                this.state.block.end(reach_of_root(Some(child.pid)), ctx);
+            }
+        }));
     }
 }
 
