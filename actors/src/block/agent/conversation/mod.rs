@@ -8,6 +8,8 @@ mod asks;
 mod budget;
 mod clock;
 mod errors;
+mod messages;
+mod process;
 mod resume;
 #[cfg(test)]
 mod tests;
@@ -17,24 +19,18 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use troupe_protocol::keeper::Exit;
-use troupe_protocol::{
-    BlockId, BlockState, CallKey, EntryBody, MessageState, Policy, RequestId, Sender, TurnStatus, Usage,
-};
-use uuid::Uuid;
+use troupe_protocol::{BlockId, BlockState, CallKey, EntryBody, Policy, RequestId, TurnStatus, Usage};
 
-use super::driver::{Dialect, Driver, Out, Prompt, Protocol, Setup, Signal, Start};
-use crate::block::images::Image;
-use crate::messaging::{Letter, Progress, envelope};
+use super::driver::{Out, Protocol, Signal};
+use crate::messaging::Progress;
 use asks::OpenAsk;
 pub(crate) use budget::Budget;
 use budget::Purse;
 pub(crate) use errors::is_limit;
+use messages::InFlight;
+use process::Process;
 use resume::Resume;
 use turn::{Cut, Turn};
-
-/// Messages written and not yet answered. Further ones are held.
-const IN_FLIGHT: usize = 64;
 
 /// Each may be done twice without harm.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,34 +68,6 @@ pub(crate) struct Rules {
     /// Words on stderr that mean a retry.
     pub retry_marker: Option<String>,
     pub retries_silently: bool,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-struct InFlight {
-    request_id: RequestId,
-    from: Sender,
-    seq: u64,
-    /// What the process calls it.
-    id: Uuid,
-    own_turn: bool,
-    accepted: bool,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-struct Process {
-    dialect: Dialect,
-    driver: Driver,
-    setup: Setup,
-    /// The budget that it was told of.
-    limit: Option<f64>,
-    started_ms: u64,
-    /// It ends with its turn, and has been given that.
-    is_spent: bool,
-    /// When it first used a tool. What it started before then, it needs for itself.
-    first_tool_ms: Option<u64>,
-    has_schedule: bool,
-    /// Why we are ending it.
-    dismissal: Option<Cut>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -167,183 +135,12 @@ impl Conversation {
         }
     }
 
-    /// Why no message may be given to it, whether or not it has a process.
-    pub fn pause(&self) -> Option<&'static str> {
-        if self.is_over_budget() {
-            Some("the agent, or the one that opened it, has used up its budget")
-        } else if self.limit.continues {
-            Some("the agent is waiting for its usage limit to reset")
-        } else {
-            None
-        }
-    }
-
-    /// Why a message must wait, if it must.
-    pub fn hold(&self, own_turn: bool) -> Option<&'static str> {
-        let process =
-            self.process.as_ref().filter(|process| process.dismissal.is_none() && !self.resume.awaits_exit());
-        let joins = process.is_some_and(|process| process.driver.get().steers()) && !own_turn;
-        let is_ending = self.turn.as_ref().is_some_and(|turn| turn.cut.is_some());
-        self.pause().or(if !self.asks.is_empty() {
-            Some("the agent is waiting for the person to answer it")
-        } else if self.in_flight.iter().any(|message| message.own_turn) {
-            Some("the agent is answering another message")
-        } else if (self.is_busy() && (!joins || is_ending)) || self.in_flight.len() >= IN_FLIGHT {
-            Some("the agent's turn has not ended")
-        } else {
-            process.is_none_or(|process| process.is_spent).then_some("the agent is starting")
-        })
-    }
-
-    pub fn deliver(&mut self, letter: &Letter, images: Vec<Image>) {
-        let (header, id) = (&letter.header, Uuid::new_v4());
-        let is_repeat = header.receipt.state != MessageState::Held && header.seq > self.unread_up_to;
-        self.take(letter, id);
-        let at = self.outbox.len();
-        self.prompt(id, Prompt { text: envelope::render(letter, is_repeat, self.now_ms), images });
-        // It is delivered once it is written, and before anything more is said of it.
-        let writes =
-            self.outbox.range(at..).take_while(|effect| matches!(effect, Effect::Write { .. })).count();
-        self.outbox.insert(at + writes, Effect::Report(letter.id().clone(), Progress::Delivered));
-    }
-
-    pub fn owes_prompt(&self) -> bool {
-        self.owed.is_some()
-    }
-
-    pub fn deliver_owed(&mut self) {
-        if let Some(text) = self.owed.take() {
-            self.note(&text);
-            self.begin_turn();
-            self.prompt(Uuid::new_v4(), Prompt { text: format!("[troupe] {text}"), images: Vec::new() });
-        }
-    }
-
-    /// The message ends without having reached a process.
-    pub fn refuse(&mut self, letter: &Letter, status: TurnStatus, reason: &str) {
-        let id = Uuid::new_v4();
-        self.take(letter, id);
-        self.end_turn(&[id], status, Some(format!("[troupe] {reason}")));
-    }
-
-    /// No process could be started for it.
-    pub fn forget_owed(&mut self) {
-        self.owed = None;
-    }
-
     pub fn note(&mut self, text: &str) {
         self.shown.push(Shown::Entry(EntryBody::System { text: format!("[troupe] {text}"), raw: None }));
     }
 
     pub fn notice(&mut self, install: troupe_protocol::Install) {
         self.shown.push(Shown::Entry(EntryBody::Install(install)));
-    }
-
-    /// `setup` is all that it was started with, and `start` the part that its driver must pass on.
-    pub fn process_started(&mut self, dialect: Dialect, start: Start, setup: Setup) {
-        self.purse.is_adopted |= self.resume.started(start.session.as_deref());
-        self.process = Some(Process {
-            dialect,
-            setup,
-            limit: self.dollar_limit(),
-            driver: Driver::new(dialect, start),
-            started_ms: self.now_ms,
-            is_spent: false,
-            first_tool_ms: None,
-            has_schedule: false,
-            dismissal: None,
-        });
-        self.active_ms = self.now_ms;
-        self.drive(|driver, out| driver.greet(out));
-    }
-
-    /// Whether the process was started with other settings than these.
-    pub fn is_outdated(&self, setup: &Setup) -> bool {
-        self.process.as_ref().is_some_and(|process| {
-            process.setup != *setup
-                || (process.dialect == Dialect::Claude && process.limit != self.dollar_limit())
-        })
-    }
-
-    /// Asks for the process to be ended. A turn that this cuts ends with that status and those words.
-    pub fn dismiss(&mut self, status: TurnStatus, why: &str) {
-        let cut = Cut { status, why: why.to_owned(), at_ms: self.now_ms };
-        self.process.iter_mut().for_each(|process| _ = process.dismissal.get_or_insert_with(|| cut.clone()));
-    }
-
-    pub fn is_dismissed(&self) -> bool {
-        self.process.as_ref().is_some_and(|process| process.dismissal.is_some())
-    }
-
-    pub fn read(&mut self, line: &[u8]) {
-        let now_ms = self.now_ms;
-        // A turn that we have failed does not succeed after all, with part of it missing.
-        if self
-            .process
-            .as_ref()
-            .and_then(|process| process.dismissal.as_ref())
-            .is_none_or(|cut| cut.status != TurnStatus::Failed)
-        {
-            self.drive(|driver, out| driver.line(line, now_ms, out));
-        }
-    }
-
-    /// The process is gone. `stopped` says why, if the block or the server was. Messages whose turn
-    /// had not begun go to the next process, unless this one died: they may be what kills it.
-    ///
-    /// Returns what went wrong, if anything did.
-    pub fn process_ended(
-        &mut self,
-        exit: Option<Exit>,
-        stderr: &str,
-        stopped: Option<&str>,
-    ) -> Option<String> {
-        if let Some(why) = stopped {
-            self.dismiss(TurnStatus::Aborted, why);
-        }
-        let clean_exit = exit.filter(|_| !self.is_dismissed());
-        self.drive(|driver, out| driver.exited(clean_exit, stderr, out));
-        let process = self.process.take();
-        if process.as_ref().is_some_and(|process| process.dialect.reports_cost()) {
-            self.price_unfinished_turn();
-        }
-        self.withdraw(|_| true);
-        if self.resume.exited() {
-            self.unread_up_to = self.taken;
-            self.give_back(|_| true);
-            self.turn = None;
-            return None;
-        }
-        let is_done =
-            !self.is_busy() && process.as_ref().is_some_and(|process| process.dialect.is_per_turn());
-        let (status, why) = match process.and_then(|process| process.dismissal) {
-            Some(Cut { status, why, .. }) => (status, why),
-            None if is_done => return None,
-            None => (TurnStatus::Failed, errors::death(exit, stderr)),
-        };
-        let why = if status == TurnStatus::Failed { errors::in_plain_words(&why, &self.rules) } else { why };
-        let (was_cut, had_begun) =
-            self.turn.as_ref().map_or((false, false), |turn| (turn.cut.is_some(), turn.has_begun));
-        if status != TurnStatus::Failed && !was_cut {
-            self.give_back(|message| !message.accepted);
-            self.turn.take_if(|_| !had_begun && self.in_flight.is_empty());
-        }
-        if self.is_busy() {
-            self.was_interrupted = stopped.is_some();
-            let all: Vec<Uuid> = self.in_flight.iter().map(|message| message.id).collect();
-            self.end_turn(&all, status, Some(format!("[troupe] {why}")));
-        } else if status == TurnStatus::Failed {
-            self.note(&why);
-        }
-        (status == TurnStatus::Failed).then_some(why)
-    }
-
-    fn dialect(&self) -> Option<Dialect> {
-        self.process.as_ref().map(|process| process.dialect)
-    }
-
-    fn driver(&self) -> Option<&dyn Protocol> {
-        self.process.as_ref().map(|process| process.driver.get())
     }
 
     /// Does something with the driver, and takes in what it signals.
@@ -393,42 +190,6 @@ impl Conversation {
             }
             Signal::TurnEnded { messages, status, text } => self.turn_ended(&messages, status, text),
         }
-    }
-
-    fn take(&mut self, letter: &Letter, id: Uuid) {
-        let (header, request_id, from) =
-            (&letter.header, letter.id().clone(), letter.header.receipt.from.clone());
-        if header.seq > self.shown_up_to {
-            self.shown_up_to = header.seq;
-            let entry = EntryBody::User {
-                request_id: request_id.clone(),
-                from: from.clone(),
-                text: letter.body.to_string(),
-            };
-            self.shown.push(Shown::Entry(entry));
-        }
-        self.taken = header.seq;
-        self.in_flight.push(InFlight {
-            request_id,
-            from,
-            seq: header.seq,
-            id,
-            own_turn: header.terms.own_turn,
-            accepted: false,
-        });
-        self.begin_turn();
-    }
-
-    fn prompt(&mut self, id: Uuid, prompt: Prompt) {
-        (self.active_ms, self.limit.resets_ms) = (self.now_ms, None);
-        self.process.iter_mut().for_each(|process| process.is_spent = process.dialect.is_per_turn());
-        self.drive(|driver, out| driver.prompt(id, prompt, out));
-    }
-
-    /// They are fetched again, and go to the next process.
-    fn give_back(&mut self, which: impl Fn(&InFlight) -> bool) {
-        let again = self.in_flight.extract_if(.., |message| which(message));
-        self.taken = again.map(|message| message.seq - 1).min().unwrap_or(self.taken);
     }
 
     fn write(&mut self, frame: String) {

@@ -1,7 +1,8 @@
 use serde_json::{Value, json};
+use troupe_protocol::{MessageState, Outcome};
+use uuid::Uuid;
 
-use troupe_protocol::Outcome;
-
+use super::super::driver::{Dialect, Setup, Start};
 use super::*;
 use crate::messaging::letter::tests::letter;
 
