@@ -7,7 +7,7 @@ use tokio::sync::mpsc;
 use troupe_protocol::{Error, ErrorCode};
 
 use super::{BlockCore, Spec};
-use crate::container::{self, Fault, Prepare, Step, Wish};
+use crate::container::{self, AgentCli, Fault, Prepare, Step, Wish};
 use crate::process::Process;
 use crate::process::environment::Environment;
 use crate::{Settings, registry};
@@ -87,10 +87,10 @@ impl BlockCore {
         let user_home = PathBuf::from(env.get("HOME").map_or("/", String::as_str));
         let cli = spec.agent.as_ref().map(|agent| {
             let own = wanted.command.as_ref().or(spec.command.as_ref());
-            (
-                own.unwrap_or(&agent.provider.command).clone(),
-                agent.provider.container.package.clone().filter(|_| own.is_none()),
-            )
+            AgentCli {
+                program: own.unwrap_or(&agent.provider.command).clone(),
+                package: agent.provider.container.package.clone().filter(|_| own.is_none()),
+            }
         });
         Ok(Wish {
             block: self.id,
@@ -138,6 +138,7 @@ impl BlockCore {
     }
 }
 
+/// A block's actor, which hears of its container's preparation and of what befalls it later.
 pub(super) trait Prepares: Actor<Context = Context<Self>> {
     fn hear_of_container(&mut self, news: News, ctx: &mut Context<Self>);
 }

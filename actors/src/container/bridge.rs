@@ -26,9 +26,10 @@ use crate::process::{link, with_short_path};
 /// The hidden verb of the binary that is this.
 pub const BRIDGE_VERB: &str = "internal-bridge";
 
-/// What it exits with when it, and not the program, has the last word. That word follows [`SAYS`].
+/// The exit status when the fault is not the program's. The last line on stderr then gives the reason,
+/// after [`REASON_PREFIX`].
 pub(crate) const FAILED: i32 = 125;
-pub(crate) const SAYS: &str = "[troupe] ";
+pub(crate) const REASON_PREFIX: &str = "[troupe] ";
 
 /// The bridge's one variable. Its arguments are the program's.
 const VARIABLE: &str = "TROUPE_BRIDGE";
@@ -82,7 +83,7 @@ pub fn run(args: Vec<String>) -> io::Result<i32> {
         Ok(Ending::NotStarted(why)) => detail(&why),
         Err(fault) => fault.to_string(),
     };
-    eprintln!("\r\n{SAYS}{why}\r");
+    eprintln!("\r\n{REASON_PREFIX}{why}\r");
     Ok(FAILED)
 }
 
@@ -93,14 +94,17 @@ async fn hold(Orders { ready, job, pid_file }: &Orders, socket: &Path) -> Result
     let mut exec = std::pin::pin!(engine.run(&ready.container, exec_of(&ready.troupe, &task)));
     let inside = tokio::select! {
         accepted = listener.accept() => accepted?.0,
-        ran = &mut exec => return Err(blame(&engine, ready).await.unwrap_or_else(|| ran.map_or_else(|fault| fault, |(_, said)| Fault::Engine(detail(&said))))),
+        ran = &mut exec => {
+            let fault = ran.map_or_else(|fault| fault, |(_, said)| Fault::Engine(detail(&said)));
+            return Err(why_stopped(&engine, ready).await.unwrap_or(fault));
+        }
     };
     drop((listener, std::fs::remove_file(socket)));
     std::fs::write(pid_file, inside.peer_cred()?.pid().unwrap_or(0).to_string())?;
     // From here the exec is only held. An engine that keeps its containers through a restart drops it.
     match follow(&inside, job).await {
         Ok(ending) => Ok(ending),
-        Err(_) => Err(blame(&engine, ready).await.unwrap_or(Fault::Stopped)),
+        Err(_) => Err(why_stopped(&engine, ready).await.unwrap_or(Fault::Stopped)),
     }
 }
 
@@ -121,7 +125,7 @@ async fn follow(inside: &UnixStream, job: &Job) -> io::Result<Ending> {
 }
 
 /// None if the container runs.
-async fn blame(engine: &Engine, ready: &Ready) -> Option<Fault> {
+async fn why_stopped(engine: &Engine, ready: &Ready) -> Option<Fault> {
     match engine.inspect(&ready.container).await.ok().flatten().and_then(|found| found.state) {
         Some(state) if state.running == Some(true) => None,
         Some(state) if state.oom_killed == Some(true) => Some(Fault::OutOfMemory),

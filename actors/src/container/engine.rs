@@ -117,7 +117,7 @@ impl Engine {
         self.found(self.docker.inspect_container(name, None).await)
     }
 
-    /// Gives its exit status, and the end of what it printed.
+    /// Runs a command in the container. Gives its exit status, and the end of what it printed.
     pub async fn run(&self, container: &str, exec: ExecConfig) -> Result<(i64, String), Fault> {
         let ran = async {
             let exec = ExecConfig { attach_stdout: Some(true), attach_stderr: Some(true), ..exec };
@@ -139,7 +139,8 @@ impl Engine {
         ran.await.map_err(|error| self.fault(error))
     }
 
-    pub async fn runs_more_than_one(&self, container: &str) -> bool {
+    /// Whether anything runs in it beside its first process, which only idles.
+    pub async fn has_other_processes(&self, container: &str) -> bool {
         let top = self.docker.top_processes(container, None).await;
         top.is_ok_and(|top| top.processes.is_some_and(|processes| processes.len() > 1))
     }
@@ -179,6 +180,7 @@ impl Engine {
     }
 }
 
+/// A filter for the engine's lists and events.
 pub(super) fn labelled(label: &str, value: &str) -> HashMap<String, Vec<String>> {
     HashMap::from([("label".to_owned(), vec![format!("{label}={value}")])])
 }

@@ -54,7 +54,7 @@ pub(crate) enum Fault {
     Files(String),
 }
 
-/// On one line.
+/// What was said, shortened and on one line.
 pub(super) fn detail(said: &str) -> String {
     shortened(&sanitised(said).split_whitespace().collect::<Vec<_>>().join(" "), DETAIL_CHARS)
 }

@@ -55,19 +55,19 @@ fn is_harmless(setting: &str) -> bool {
     )
 }
 
-/// Nothing has run in it lately, so a change is the host's.
+/// Nothing has run in the container lately, so a change is the host's.
 async fn is_deserted(services: &Services, id: BlockId) -> bool {
     const LATELY: Duration = Duration::from_secs(5);
     let block = services.registry.insist(registry::Get(id)).await.ok().flatten();
     block.is_none_or(|block| block.status().shellprocpid.is_none() && block.idle_for() > LATELY)
         && match super::engine_of(services, id).await {
-            Some(engine) => !engine.runs_more_than_one(&super::name_of(id)).await,
+            Some(engine) => !engine.has_other_processes(&super::name_of(id)).await,
             None => true,
         }
 }
 
-/// Runs for as long as the container does.
-pub(super) async fn keep(services: Arc<Services>, block: BlockId) -> io::Result<()> {
+/// Watches the config for as long as the container runs.
+pub(super) async fn run(services: Arc<Services>, block: BlockId) -> io::Result<()> {
     let (file, env) = (services.settings.block_dir(block).join(FILE), &services.settings.environment);
     let mut watch: Watch = serde_json::from_slice(&std::fs::read(&file)?)?;
     let changes = crate::process::watch(watch_folder(watch.config.parent().unwrap_or(&watch.config))?)?;

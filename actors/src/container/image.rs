@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use bollard::errors::Error as EngineError;
-use bollard::query_parameters::CreateImageOptions;
+use bollard::query_parameters::{CreateImageOptions, InspectImageOptions};
 use futures_util::StreamExt;
 use tokio::time::timeout;
 
@@ -17,25 +17,17 @@ use super::prepare::Preparation;
 const STALL: Duration = Duration::from_secs(120);
 
 impl Preparation<'_> {
-    /// Gives its id.
+    /// Gives the image's id, after pulling it if the engine lacks it.
     pub(super) async fn image(&self, engine: &Engine) -> Result<String, Fault> {
         let name = &self.wish.image;
         let look = async || {
-            Ok::<_, Fault>(
-                engine
-                    .found(
-                        engine
-                            .docker
-                            .inspect_image(name, None::<bollard::query_parameters::InspectImageOptions>)
-                            .await,
-                    )?
-                    .and_then(|image| image.id),
-            )
+            let inspected = engine.docker.inspect_image(name, None::<InspectImageOptions>).await;
+            engine.found(inspected).map(|image| image?.id)
         };
         if let Some(id) = look().await? {
             return Ok(id);
         }
-        self.noticed(name, |name| self.pull(engine, name)).await?;
+        self.with_notices(name, |name| self.pull(engine, name)).await?;
         look().await?.ok_or_else(|| Fault::ImageMissing(name.clone()))
     }
 

@@ -61,14 +61,15 @@ pub fn run(task: &str) -> io::Result<()> {
     match serde_json::from_str(task)? {
         Task::Idle => runtime.block_on(idle()),
         Task::Admit { uid, gid, home, folders } => admit(uid, gid, &home, &folders),
-        Task::Find(program) => environment::find_program(&program, &path(None), Path::new("/"))
+        Task::Find(program) => environment::find_program(&program, &search_path(None), Path::new("/"))
             .map(drop)
             .ok_or(io::ErrorKind::NotFound.into()),
         Task::Run(socket) => runtime.block_on(attend(&socket)),
     }
 }
 
-fn path(own: Option<&String>) -> String {
+/// troupe first, then the job's `PATH` or else the image's, then the CLI that was installed.
+fn search_path(own: Option<&String>) -> String {
     let images = own
         .cloned()
         .or_else(|| std::env::var("PATH").ok())
@@ -123,7 +124,7 @@ fn start(job: &Job, stdio: Vec<OwnedFd>) -> io::Result<u32> {
             file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::File::create_new(&file));
         made.into_iter().try_for_each(|mut file| file.write_all(text.as_bytes()))?;
     }
-    let path = path(job.env.get("PATH"));
+    let path = search_path(job.env.get("PATH"));
     let program = environment::find_program(&job.program, &path, &job.cwd)
         .ok_or_else(|| io::Error::other("the image has no such program"))?;
     let mut command = Command::new(program);

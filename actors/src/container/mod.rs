@@ -4,10 +4,10 @@
 //! it is started through a [`bridge`], which is the keeper's child like any other, so the controllers
 //! work there unchanged.
 
+mod api_relay;
 pub mod bridge;
 mod engine;
 mod fault;
-mod gate;
 mod git_guard;
 mod image;
 pub mod inside;
@@ -45,7 +45,7 @@ pub(crate) use reclaim::reclaim;
 /// The sockets of the engines that this home has used.
 const ENGINES: Table<PathBuf> = Table::new("container-engine");
 
-/// The repositories in which a file was planted for a block's container.
+/// The repositories to which a `commondir` file was added for a block's container.
 const GIT_FOLDERS: Table<(BlockId, PathBuf)> = Table::new("container-git-folder");
 
 /// Inside: the user's home, the agent's CLI, and the folder that has the sockets and the block's files.
@@ -59,8 +59,9 @@ pub(crate) const HOST_NAME: &str = "host.docker.internal";
 /// Steps that wait for one block to hear of them. Past that, progress is dropped.
 const STEPS: usize = 64;
 
+/// The server's address, as seen from inside.
 pub(crate) fn url() -> String {
-    format!("unix:{RUN}/{}", gate::FILE)
+    format!("unix:{RUN}/{}", api_relay::SOCKET_FILE)
 }
 
 pub(crate) fn name_of(block: BlockId) -> String {
@@ -76,6 +77,7 @@ fn installer_of(container: &str) -> String {
     format!("{container}-install")
 }
 
+/// The value of [`engine::HOME_LABEL`] for this server's home.
 fn home_label(settings: &Settings) -> String {
     crate::access::digest(&settings.data_dir.to_string_lossy())[..16].to_owned()
 }
@@ -96,10 +98,17 @@ pub(crate) struct Wish {
     pub user_home: PathBuf,
     /// Files of the user's home that hold the agent's sign-in.
     pub sign_in: Vec<PathBuf>,
-    /// The agent's command, and the npm package to install if the image lacks it.
-    pub cli: Option<(String, Option<String>)>,
+    /// None for a terminal.
+    pub cli: Option<AgentCli>,
     /// It is for the drawer, which takes a running container as it is.
     pub is_guest: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct AgentCli {
+    pub program: String,
+    /// The npm package to install if the image lacks the program.
+    pub package: Option<String>,
 }
 
 fn inode_of(file: &Path) -> Option<u64> {
@@ -136,6 +145,7 @@ pub(crate) struct Ready {
     is_fresh: bool,
 }
 
+/// What a preparation tells those who wait for it.
 #[derive(Clone)]
 pub(crate) enum Step {
     Note(String),
@@ -211,7 +221,7 @@ impl Container {
                 (this.known, this.preparing) =
                     (known.filter(|_| !matches!(ready, Err(Fault::NoEngine(_)))), None);
                 if ready.as_ref().is_ok_and(|ready| ready.is_fresh) {
-                    this.post_warden(ctx);
+                    this.start_git_guard(ctx);
                 }
                 tell(&this.waiting, &Step::Done(ready));
                 this.waiting.take();
@@ -221,10 +231,10 @@ impl Container {
             })));
     }
 
-    /// It ends at once if the container has no repository.
-    fn post_warden(&mut self, ctx: &mut Context<Self>) {
-        let kept = git_guard::keep(self.state.services.clone(), self.state.block);
-        let git_guard = ctx.spawn(kept.into_actor(self).map(|_, _, _| ()));
+    /// The guard ends at once if the container has no repository.
+    fn start_git_guard(&mut self, ctx: &mut Context<Self>) {
+        let guarded = git_guard::run(self.state.services.clone(), self.state.block);
+        let git_guard = ctx.spawn(guarded.into_actor(self).map(|_, _, _| ()));
         self.git_guard.replace(git_guard).map(|last| ctx.cancel_future(last));
     }
 
@@ -280,7 +290,7 @@ impl Container {
     }
 }
 
-/// The one that has this block's container, even if this server has not prepared it.
+/// The engine that has this block's container, even if this server has not prepared it.
 async fn engine_of(services: &Services, block: BlockId) -> Option<Engine> {
     for socket in services.store.all(ENGINES).unwrap_or_default() {
         if let Ok(engine) = Engine::at(socket).await
@@ -292,7 +302,7 @@ async fn engine_of(services: &Services, block: BlockId) -> Option<Engine> {
     None
 }
 
-/// For one that was still waiting to be let in when its container died.
+/// Ends a bridge that was still waiting for the process inside to connect when its container died.
 async fn end_bridge(services: Arc<Services>, id: BlockId, died_ms: u64) {
     tokio::time::sleep(GRACE).await;
     let status =
@@ -326,11 +336,11 @@ impl Actor for Container {
 
     fn started(&mut self, ctx: &mut Context<Self>) {
         let settings = &self.state.services.settings;
-        let listener = gate::open(&dir_of(settings, self.state.block))
+        let listener = api_relay::open(&dir_of(settings, self.state.block))
             .unwrap_or_else(|error| crate::kernel::crash(error));
-        ctx.spawn(fut::wrap_future(gate::serve(listener, settings.api_socket.clone())));
+        ctx.spawn(fut::wrap_future(api_relay::serve(listener, settings.api_socket.clone())));
         self.follow(self.engine(), ctx);
-        self.post_warden(ctx);
+        self.start_git_guard(ctx);
     }
 }
 

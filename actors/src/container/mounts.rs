@@ -34,9 +34,11 @@ impl Mount {
     }
 }
 
-/// What no mount may hold, each with what it is.
+/// What no mount may hold.
 pub(super) struct Forbidden {
+    /// troupe's, not the user's.
     pub home: PathBuf,
+    /// Each with what an error calls it.
     pub others: Vec<(PathBuf, &'static str)>,
 }
 
@@ -111,7 +113,7 @@ impl Repository {
         let folders = ["hooks", "worktrees", "modules"].map(|name| common.join(name));
         folders.iter().try_for_each(fs::create_dir_all)?;
         hooks.iter().filter(|hooks| hooks.symlink_metadata().is_err()).try_for_each(fs::create_dir_all)?;
-        // The file below would cost it that setting, so all of its folder is read-only instead.
+        // A `commondir` file would cost it `core.worktree`, so all of its folder is read-only instead.
         if obeyed.has_own_work_tree {
             return Ok(vec![Mount::in_place(common, false), Mount::in_place(&root.join(".git"), false)]);
         } else if !common.join(COMMON_DIR).exists() {

@@ -15,7 +15,9 @@ use super::engine::{self, BLOCK_LABEL, Engine, HOME_LABEL};
 use super::fault::{Fault, detail};
 use super::inside::{INSIDE_VERB, Task};
 use super::mounts::{self, Forbidden, Mount, Obeyed, Source};
-use super::{CLI, ENGINES, GIT_FOLDERS, HOME, Pins, RUN, Ready, Step, Wish, git_guard, inode_of, kit};
+use super::{
+    AgentCli, CLI, ENGINES, GIT_FOLDERS, HOME, Pins, RUN, Ready, Step, Wish, git_guard, inode_of, kit,
+};
 use crate::access::digest;
 use crate::checkout::git_setting;
 use crate::runtime::Services;
@@ -33,9 +35,17 @@ pub(super) struct Known {
     pub engine: Engine,
     is_rootless: bool,
     has_selinux: bool,
+    /// The command that runs troupe inside.
     troupe: Vec<String>,
     /// When the container that is ready was started.
     started_at: Option<String>,
+}
+
+pub(super) struct Started {
+    /// In the engine's words.
+    at: Option<String>,
+    /// It was started just now, and not found running.
+    is_fresh: bool,
 }
 
 pub(super) struct Preparation<'a> {
@@ -80,9 +90,9 @@ impl Preparation<'_> {
         let mounts = self.mounts(&engine).await?;
         let config = mounts::git_folder(&mounts).map(|folder| folder.join("config"));
         let image = self.image(&engine).await?;
-        let package = wish.cli.as_ref().and_then(|(_, package)| package.as_ref());
+        let package = wish.cli.as_ref().and_then(|cli| cli.package.as_ref());
         let cli = package.map(|package| {
-            format!("troupe-cli-{}", &digest(&format!("{} {image} {package}", self.home()))[..16])
+            format!("troupe-cli-{}", &digest(&format!("{} {image} {package}", self.home_label()))[..16])
         });
         let cli_mount = |is_writable| {
             cli.iter().map(move |name| Mount {
@@ -101,7 +111,7 @@ impl Preparation<'_> {
             (host.memory, host.memory_swap, host.nano_cpus) =
                 (wish.memory_bytes, wish.memory_bytes, wish.nano_cpus)
         });
-        let (started_at, is_fresh) = self.start(&engine, &wish.name, body).await?;
+        let Started { at: started_at, is_fresh } = self.start(&engine, &wish.name, body).await?;
         if let Some(config) = config.as_ref().filter(|_| is_fresh) {
             git_guard::begin(&self.services.settings.block_dir(wish.block), config)?;
         }
@@ -115,17 +125,18 @@ impl Preparation<'_> {
             let admit =
                 Task::Admit { uid, gid, home: HOME.into(), folders: folders.chain([HOME.into()]).collect() };
             if let (1.., said) = engine
-                .run(&wish.name, ExecConfig { user: Some("0".to_owned()), ..task(known, &admit) })
+                .run(&wish.name, ExecConfig { user: Some("0".to_owned()), ..exec_of(&known.troupe, &admit) })
                 .await?
             {
                 return Err(Fault::Engine(detail(&said)));
             }
-            if let Some((program, _)) = &wish.cli
-                && engine.run(&wish.name, task(known, &Task::Find(program.clone()))).await?.0 != 0
+            if let Some(AgentCli { program, .. }) = &wish.cli
+                && engine.run(&wish.name, exec_of(&known.troupe, &Task::Find(program.clone()))).await?.0 != 0
             {
                 let missing = || Fault::NoProgram { image: wish.image.clone(), program: program.clone() };
-                let installer = self.body(known, &image, [self.kit()].into_iter().chain(cli_mount(true)));
-                self.noticed(package.ok_or_else(missing)?, |package| {
+                let installer =
+                    self.body(known, &image, [self.kit_mount()].into_iter().chain(cli_mount(true)));
+                self.with_notices(package.ok_or_else(missing)?, |package| {
                     self.install(&engine, installer, package, program)
                 })
                 .await?;
@@ -150,11 +161,11 @@ impl Preparation<'_> {
         })
     }
 
-    fn home(&self) -> String {
+    fn home_label(&self) -> String {
         super::home_label(&self.services.settings)
     }
 
-    fn kit(&self) -> Mount {
+    fn kit_mount(&self) -> Mount {
         Mount {
             source: Source::Path(self.services.settings.data_dir.join("kit")),
             target: kit::KIT.into(),
@@ -184,7 +195,7 @@ impl Preparation<'_> {
         }
         let mut mounts = workspace.clone();
         mounts.extend([
-            self.kit(),
+            self.kit_mount(),
             Mount { source: Source::Path(wish.dir.clone()), target: RUN.into(), is_writable: false },
             Mount { source: Source::Volume(wish.name.clone()), target: HOME.into(), is_writable: true },
         ]);
@@ -203,7 +214,7 @@ impl Preparation<'_> {
     }
 
     /// Says when the work begins, and how it ended.
-    pub(super) async fn noticed<'a, F: Future<Output = Result<(), Fault>>>(
+    pub(super) async fn with_notices<'a, F: Future<Output = Result<(), Fault>>>(
         &self,
         what: &'a str,
         work: impl FnOnce(&'a str) -> F,
@@ -223,7 +234,12 @@ impl Preparation<'_> {
         let rules = &self.services.settings.containers;
         let labels = |is_shared: bool| {
             let block = (!is_shared).then(|| (BLOCK_LABEL.to_owned(), self.wish.block.to_string()));
-            Some([(HOME_LABEL.to_owned(), self.home())].into_iter().chain(block).collect::<HashMap<_, _>>())
+            Some(
+                [(HOME_LABEL.to_owned(), self.home_label())]
+                    .into_iter()
+                    .chain(block)
+                    .collect::<HashMap<_, _>>(),
+            )
         };
         let mount = |Mount { source, target, is_writable }| {
             let (typ, source, labels) = match source {
@@ -262,7 +278,7 @@ impl Preparation<'_> {
         };
         ContainerCreateBody {
             image: Some(image.to_owned()),
-            entrypoint: task(known, &Task::Idle).cmd,
+            entrypoint: exec_of(&known.troupe, &Task::Idle).cmd,
             working_dir: Some("/".to_owned()),
             stop_signal: Some("SIGTERM".to_owned()),
             healthcheck: Some(models::HealthConfig {
@@ -276,13 +292,13 @@ impl Preparation<'_> {
         }
     }
 
-    /// Makes it, or makes it again if it differs. Gives when it was started, and whether that was now.
+    /// Starts the container, after making it if there is none, or if the one there differs from `body`.
     pub(super) async fn start(
         &self,
         engine: &Engine,
         name: &str,
         mut body: ContainerCreateBody,
-    ) -> Result<(Option<String>, bool), Fault> {
+    ) -> Result<Started, Fault> {
         let sources = body.host_config.iter().flat_map(|host| host.mounts.iter().flatten());
         let sources =
             sources.filter_map(|mount| mount.source.as_ref()).filter(|source| source.starts_with('/'));
@@ -297,11 +313,13 @@ impl Preparation<'_> {
         let [is_same, has_same_files] = labels.each_ref().map(|(label, value)| own.get(label) == Some(value));
         let state = found.and_then(|found| found.state).unwrap_or_default();
         let is_running = state.running == Some(true);
-        // The guard stands in for the mounts while a drawer or a job would be lost with the container.
+        // While a drawer or a job would be lost with the container, `git_guard` stands in for lost mounts.
         let will_do =
-            self.wish.is_guest || (is_same && (has_same_files || engine.runs_more_than_one(name).await));
+            self.wish.is_guest || (is_same && (has_same_files || engine.has_other_processes(name).await));
         match (is_running, is_same) {
-            (true, _) if will_do && state.paused != Some(true) => return Ok((state.started_at, false)),
+            (true, _) if will_do && state.paused != Some(true) => {
+                return Ok(Started { at: state.started_at, is_fresh: false });
+            }
             (false, true) => {}
             _ => {
                 if is_running && !is_same {
@@ -319,17 +337,12 @@ impl Preparation<'_> {
             }
         }
         engine.docker.start_container(name, None).await.map_err(|error| engine.fault(error))?;
-        Ok((
-            engine.inspect(name).await?.ok_or(Fault::Stopped)?.state.and_then(|state| state.started_at),
-            true,
-        ))
+        let state = engine.inspect(name).await?.ok_or(Fault::Stopped)?.state;
+        Ok(Started { at: state.and_then(|state| state.started_at), is_fresh: true })
     }
 }
 
-fn task(known: &Known, task: &Task) -> ExecConfig {
-    exec_of(&known.troupe, task)
-}
-
+/// `troupe` is the command that runs troupe inside.
 pub(super) fn exec_of(troupe: &[String], task: &Task) -> ExecConfig {
     let words = [INSIDE_VERB.to_owned(), serde_json::json!(task).to_string()];
     ExecConfig { cmd: Some(troupe.iter().cloned().chain(words).collect()), ..Default::default() }

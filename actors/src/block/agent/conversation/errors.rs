@@ -87,7 +87,7 @@ pub(super) fn in_plain_words(error: &str, rules: &Rules) -> String {
 
 pub(super) fn death(exit: Option<Exit>, stderr: &str) -> String {
     let last = stderr.lines().last().filter(|_| exit == Some(Exit::Code(bridge::FAILED)));
-    if let Some(why) = last.and_then(|line| line.strip_prefix(bridge::SAYS)) {
+    if let Some(why) = last.and_then(|line| line.strip_prefix(bridge::REASON_PREFIX)) {
         return sanitised(why);
     }
     let (how, said) = (exit.map_or("ended".to_owned(), |exit| exit.to_string()), sanitised(stderr));

@@ -1,4 +1,5 @@
-//! A container's own socket to the server. It is in a mounted folder, so each server can bind it afresh.
+//! The socket by which programs in a container reach the server. Each connection is relayed to the API's
+//! own socket. Its folder is mounted, not the socket itself, so each server can bind it afresh.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,7 +11,7 @@ use tokio::sync::Semaphore;
 
 use crate::process::with_short_path;
 
-pub(super) const FILE: &str = "troupe.sock";
+pub(super) const SOCKET_FILE: &str = "troupe.sock";
 
 /// Connections at once from one container. Further ones wait.
 const CONNECTIONS: usize = 64;
@@ -20,12 +21,12 @@ pub(super) fn open(dir: &Path) -> io::Result<UnixListener> {
     let draft = dir.join("new.sock");
     drop(std::fs::remove_file(&draft));
     let listener = with_short_path(&draft, |path| UnixListener::bind(path))?;
-    std::fs::rename(draft, dir.join(FILE)).map(|()| listener)
+    std::fs::rename(draft, dir.join(SOCKET_FILE)).map(|()| listener)
 }
 
 pub(super) async fn serve(listener: UnixListener, api: PathBuf) {
-    let room = Arc::new(Semaphore::new(CONNECTIONS));
-    while let Ok(place) = room.clone().acquire_owned().await {
+    let slots = Arc::new(Semaphore::new(CONNECTIONS));
+    while let Ok(slot) = slots.clone().acquire_owned().await {
         let Ok((mut inner, _)) = listener.accept().await else {
             tokio::time::sleep(Duration::from_millis(100)).await;
             continue;
@@ -37,7 +38,7 @@ pub(super) async fn serve(listener: UnixListener, api: PathBuf) {
             {
                 drop(tokio::io::copy_bidirectional(&mut inner, &mut outer).await);
             }
-            drop(place);
+            drop(slot);
         });
     }
 }
