@@ -18,10 +18,7 @@ pub(crate) async fn reclaim(services: Arc<Services>, closing: Option<BlockId>) {
     let sockets: Vec<PathBuf> = services.store.all(ENGINES).unwrap_or_default();
     for socket in sockets {
         if let Err(fault) = sweep(&services, socket, closing).await {
-            tracing::warn!(
-                actor = "registry",
-                "containers that are no longer needed are left until the next start: {fault}"
-            );
+            tracing::warn!("containers that are no longer needed are left until the next start: {fault}");
         }
     }
 }
@@ -35,7 +32,9 @@ async fn sweep(services: &Services, socket: PathBuf, closing: Option<BlockId>) -
     for (id, block) in engine.containers(&home).await? {
         if is_gone(&block).await {
             // Another sweep may be removing it too.
-            engine.remove(&id).await.unwrap_or_else(|fault| tracing::warn!(actor = "registry", "{fault}"));
+            engine.remove(&id).await.unwrap_or_else(|fault| {
+                tracing::warn!("the container of the block {block} is left: {fault}")
+            });
         }
     }
     for (volume, block) in engine.volumes(&home).await? {
