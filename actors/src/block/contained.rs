@@ -6,6 +6,7 @@ use actix::prelude::*;
 use tokio::sync::mpsc;
 use troupe_protocol::{Error, ErrorCode};
 
+use super::launch::home_of;
 use super::{BlockCore, Spec};
 use crate::container::{self, AgentCli, Fault, Prepare, Step, Wish};
 use crate::process::Process;
@@ -84,7 +85,7 @@ impl BlockCore {
             .container
             .as_ref()
             .ok_or_else(|| Error::new(ErrorCode::Internal, "this block has no container"))?;
-        let user_home = PathBuf::from(env.get("HOME").map_or("/", String::as_str));
+        let user_home = home_of(&env).to_owned();
         let cli = spec.agent.as_ref().map(|agent| {
             let own = wanted.command.as_ref().or(spec.command.as_ref());
             AgentCli {

@@ -151,15 +151,12 @@ impl Spec {
         let mut env = self.environment(base, record, &cwd, settings);
         let path = env.get("PATH").map_or("", String::as_str);
         let find = |program: &str| {
-            if self.host.is_some() {
-                return Ok(PathBuf::from(program));
-            } else if inside.is_some()
-                && !(self.agent.is_none() && has_shell_syntax(program) && self.args.is_empty())
-            {
-                // Only the container can tell.
+            let is_syntax = self.agent.is_none() && has_shell_syntax(program) && self.args.is_empty();
+            if self.host.is_some() || (inside.is_some() && !is_syntax) {
+                // Only the other machine or the container can tell.
                 return Ok(PathBuf::from(program));
             }
-            let found = environment::find_program(&expand_home(program, &home).to_string_lossy(), path, &cwd);
+            let found = locate_program(program, path, &cwd, &home);
             found.filter(|_| inside.is_none()).ok_or_else(|| self.not_found(program, path))
         };
         let (mut note, mut started) = (None, None);
@@ -349,7 +346,12 @@ fn own_tools(env: &Environment, provider: &Provider, bin: &Path) -> Option<(Stri
     ))
 }
 
-fn home_of(env: &Environment) -> &Path {
+/// Finds a program that meta or the config names, in which `~` stands for `home`.
+pub fn locate_program(program: &str, path: &str, cwd: &Path, home: &Path) -> Option<PathBuf> {
+    environment::find_program(&expand_home(program, home).to_string_lossy(), path, cwd)
+}
+
+pub(super) fn home_of(env: &Environment) -> &Path {
     Path::new(env.get("HOME").map_or("/", String::as_str))
 }
 

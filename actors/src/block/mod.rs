@@ -25,6 +25,7 @@ use troupe_protocol::{Error, TermSize};
 pub(crate) use self::core::BlockCore;
 pub(crate) use handle::{BlockHandle, Controller};
 pub(crate) use identity::Registration;
+pub use launch::locate_program;
 pub(crate) use record::{ENVIRONMENTS, RECORDS, Record};
 pub(crate) use spec::Spec;
 

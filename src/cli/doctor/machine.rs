@@ -1,10 +1,10 @@
 //! What troupe needs of this machine, and whether it has it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Serialize;
-use troupe_actors::process::environment::{expand_home, find_program};
+use troupe_actors::block::locate_program;
 use troupe_actors::{archive, process};
 use troupe_protocol::command::{GetServer, ListActors};
 use troupe_protocol::{ActorInfo, ActorState};
@@ -30,12 +30,8 @@ pub struct Check {
 /// An error is a problem.
 type Found = Result<String, String>;
 
-pub fn program(name: &str, path: &str) -> Option<std::path::PathBuf> {
-    find_program(
-        &expand_home(name, std::env::home_dir().unwrap_or_default()).to_string_lossy(),
-        path,
-        Path::new("."),
-    )
+pub fn program(name: &str, path: &str) -> Option<PathBuf> {
+    locate_program(name, path, Path::new("."), &std::env::home_dir().unwrap_or_default())
 }
 
 pub fn checks(home: &Home, config: &Result<Config, ConfigError>, path: &str) -> Vec<Check> {
