@@ -6,10 +6,10 @@ use std::{fs, io};
 use troupe_protocol::keeper::Launch;
 use troupe_protocol::{Error, ErrorCode, McpServer, TermSize, meta};
 
-use super::agent::driver::{Dialect, Start};
+use super::agent::driver::{Dialect, Setup, Start};
 use super::contained::PID_FILE;
 use super::shell::{Invocation, Shell};
-use super::spec::Interface;
+use super::spec::{AgentSpec, Interface};
 use super::{BlockCore, ENVIRONMENTS, Record, Spec};
 use crate::container::{self, Ready, kit};
 use crate::process::environment::{self, Environment, expand_home};
@@ -37,9 +37,11 @@ impl From<LaunchError> for Error {
 pub(crate) struct Plan {
     launch: Launch,
     files: Vec<(PathBuf, String)>,
+    /// Files for a container's home, each with its text.
     seeds: Environment,
     /// Something that the person should know about how it is run.
     pub note: Option<String>,
+    /// What its driver is made from, if it has one.
     pub agent: Option<(Dialect, Start)>,
 }
 
@@ -108,11 +110,10 @@ impl BlockCore {
                 format!("the controller of {} was changed; `troupe restart` applies that", self.label());
             return Err(Error::new(ErrorCode::Conflict, message));
         }
-
         Ok(spec.plan(&self.record(), self.environment()?, &self.services.settings)?)
     }
 
-    /// What its opener's was.
+    /// The environment of whoever opened it.
     pub fn environment(&self) -> Result<Environment, Error> {
         Ok(self.services.store.get(ENVIRONMENTS, self.id)?.unwrap_or_default())
     }
@@ -120,14 +121,11 @@ impl BlockCore {
 
 impl Spec {
     pub fn plan(&self, record: &Record, base: Environment, settings: &Settings) -> Result<Plan, LaunchError> {
-        if self.host.is_none() {
-            return self.plan_here(record, base, settings);
-        }
+        let Some(host) = &self.host else { return self.plan_here(record, base, settings) };
         let mut plan =
             self.agent.as_ref().map(|_| self.plan_here(record, Environment::new(), settings)).transpose()?;
         let agent = plan.as_mut().and_then(|plan| plan.agent.take());
-        let launch =
-            self.bridged(record, plan.map(|plan| plan.launch), base, settings).expect("it has a host");
+        let launch = self.bridged(host, record, plan.map(|plan| plan.launch), base, settings);
         Ok(Plan { launch, files: Vec::new(), seeds: Environment::new(), note: None, agent })
     }
 
@@ -162,49 +160,20 @@ impl Spec {
         let (mut note, mut started) = (None, None);
         let (program, invocation) = match &self.agent {
             Some(agent) => {
-                let (provider, mut setup) = (&agent.provider, agent.setup.clone());
-                let commands = setup.mcp.values_mut().filter_map(|server| server.command.as_mut());
-                for command in commands.filter(|_| inside.is_none()) {
-                    *command = expand_home(&command, &home).display().to_string();
-                }
-                setup.mcp.extend(
-                    own_tools(&env, provider, bin).filter(|(name, _)| !agent.setup.mcp.contains_key(name)),
-                );
-                let model_flag = provider
-                    .model_flag
-                    .as_ref()
-                    .filter(|_| matches!(agent.interface, Interface::Protocol(_)));
-                let model = model_flag.and_then(|flag| Some(format!("{flag}={}", setup.model.take()?)));
-                let given: Vec<String> = provider.args.iter().cloned().chain(model).collect();
-                let start = Start {
-                    setup,
+                let mut start = Start {
+                    setup: self.setup_of(agent, &env, &home, bin),
                     cwd: cwd.clone(),
                     session: agent.session.clone(),
                     policy: self.policy,
                     dollars: self.dollars_left,
                     is_contained: inside.is_some(),
                 };
-                let own_args = provider.container.args.iter().filter(|_| inside.is_some());
-                let more: Vec<String> = own_args.chain(&self.args).cloned().collect();
-                let mut invocation = match &agent.interface {
-                    Interface::Protocol(dialect) => dialect.invocation(&start, &given, &more, &dir),
-                    Interface::Tui(profile) => profile.invocation(&start, &more, &dir),
-                };
-                let is_unset =
-                    |(name, _): &(String, String)| !env.contains_key(name) && !self.env.contains_key(name);
-                invocation.env.extend(start.setup.env.clone().into_iter().filter(is_unset));
+                let invocation = self.agent_invocation(agent, &mut start, &dir, &env);
                 if let Interface::Protocol(dialect) = agent.interface {
                     started = Some((dialect, start));
                 }
-                (
-                    find(
-                        inside
-                            .and_then(|inside| inside.command.as_ref())
-                            .or(self.command.as_ref())
-                            .unwrap_or(&provider.command),
-                    )?,
-                    invocation,
-                )
+                let own = inside.and_then(|inside| inside.command.as_ref()).or(self.command.as_ref());
+                (find(own.unwrap_or(&agent.provider.command))?, invocation)
             }
             None => {
                 let chosen = self.shell.as_deref().map(find);
@@ -231,6 +200,42 @@ impl Spec {
         };
         let seeds = self.agent.iter().flat_map(|agent| agent.provider.container.seeds.clone()).collect();
         Ok(Plan { launch, files: invocation.files, seeds, note, agent: started })
+    }
+
+    /// With `~` expanded in its MCP servers' commands, and troupe's own server added.
+    fn setup_of(&self, agent: &AgentSpec, env: &Environment, home: &Path, bin: &Path) -> Setup {
+        let mut setup = agent.setup.clone();
+        let commands = setup.mcp.values_mut().filter_map(|server| server.command.as_mut());
+        for command in commands.filter(|_| self.container.is_none()) {
+            *command = expand_home(&command, home).display().to_string();
+        }
+        let ours = own_tools(env, &agent.provider, bin);
+        setup.mcp.extend(ours.filter(|(name, _)| !agent.setup.mcp.contains_key(name)));
+        setup
+    }
+
+    /// A model that is given by the provider's flag is taken out of `start`, so the driver does not set it too.
+    fn agent_invocation(
+        &self,
+        agent: &AgentSpec,
+        start: &mut Start,
+        dir: &Path,
+        env: &Environment,
+    ) -> Invocation {
+        let provider = &agent.provider;
+        let model_flag =
+            provider.model_flag.as_ref().filter(|_| matches!(agent.interface, Interface::Protocol(_)));
+        let model = model_flag.and_then(|flag| Some(format!("{flag}={}", start.setup.model.take()?)));
+        let given: Vec<String> = provider.args.iter().cloned().chain(model).collect();
+        let own_args = provider.container.args.iter().filter(|_| self.container.is_some());
+        let more: Vec<String> = own_args.chain(&self.args).cloned().collect();
+        let mut invocation = match &agent.interface {
+            Interface::Protocol(dialect) => dialect.invocation(start, &given, &more, dir),
+            Interface::Tui(profile) => profile.invocation(start, &more, dir),
+        };
+        let is_unset = |(name, _): &(String, String)| !env.contains_key(name) && !self.env.contains_key(name);
+        invocation.env.extend(start.setup.env.clone().into_iter().filter(is_unset));
+        invocation
     }
 
     fn in_terminal(

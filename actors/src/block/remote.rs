@@ -7,6 +7,7 @@ use troupe_protocol::keeper::Launch;
 use troupe_protocol::{Meta, meta};
 
 use super::shell::quote_for_sh;
+use super::spec::HostSpec;
 use super::{BlockCore, Record, Spec};
 use crate::Settings;
 use crate::process::environment::{self, Environment};
@@ -43,12 +44,12 @@ impl Spec {
     /// `agent` is what would be run for one here. Only `ssh` gets the opener's variables.
     pub(super) fn bridged(
         &self,
+        host: &HostSpec,
         record: &Record,
         agent: Option<Launch>,
         mut opener: Environment,
         settings: &Settings,
-    ) -> Option<Launch> {
-        let host = self.host.as_ref()?;
+    ) -> Launch {
         let cwd = self.cwd.as_ref().map(|cwd| cwd.strip_prefix("~").unwrap_or(cwd).display().to_string());
         let go = cwd.map_or(String::new(), |cwd| {
             format!("cd && cd -- {} || exit; ", quote_for_sh(if cwd.is_empty() { "." } else { &cwd }))
@@ -91,7 +92,7 @@ impl Spec {
             ("TERM", "xterm-256color".to_owned()),
         ];
         opener.extend(own.map(|(name, value)| (name.to_owned(), value)));
-        Some(Launch {
+        Launch {
             block: record.id,
             program: settings.bin_dir.join("troupe"),
             args: vec![BRIDGE_VERB.to_owned()],
@@ -99,7 +100,7 @@ impl Spec {
             env: opener,
             terminal: None,
             is_bridge: false,
-        })
+        }
     }
 }
 
@@ -124,6 +125,7 @@ impl BlockCore {
         self.is_remote() && self.dir().join(SESSION_FILE).exists()
     }
 
+    /// Tells the bridge to leave that process running when it is ended itself.
     pub(super) fn leave_session(&self) {
         drop(self.has_session().then(|| std::fs::write(self.dir().join(DETACH_FILE), "")));
     }

@@ -20,7 +20,7 @@ use super::shell::InitScripts;
 use crate::{Settings, TimeLimits};
 pub(crate) use agent::{AgentSpec, Interface};
 use container::ContainerSpec;
-use host::HostSpec;
+pub(crate) use host::HostSpec;
 
 /// Variables of a block's own `cmd:env` that name it, in order.
 const NAMING_VARIABLES: [&str; 2] = ["AGENTMUX_AGENT_ID", "WAVEMUX_AGENT_ID"];
