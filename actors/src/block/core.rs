@@ -19,7 +19,7 @@ use crate::container::ContainerHandle;
 use crate::process::Process;
 use crate::runtime::Services;
 
-/// It is there while the status says so, for the next server.
+/// Exists while the status has `is_unseen`, so that the next server knows.
 const UNSEEN_FILE: &str = "unseen";
 
 pub(crate) struct BlockCore {
@@ -29,13 +29,20 @@ pub(crate) struct BlockCore {
     pub container: Option<ContainerHandle>,
     record: watch::Sender<Arc<Record>>,
     status: watch::Sender<ControllerStatus>,
-    /// What its actor says that it is doing, and the calls to action that make it `blocked` instead.
-    beneath: Mutex<(BlockState, HashSet<CallKey>)>,
+    sources: Mutex<StateSources>,
     facts: watch::Sender<Facts>,
     closed: watch::Sender<bool>,
     born: Instant,
     /// Milliseconds from `born` to its last output, input or answer from a person.
     active_ms: AtomicU64,
+}
+
+/// What the state in a block's status is made from.
+struct StateSources {
+    /// What its actor says that it is doing.
+    own_state: BlockState,
+    /// The open calls to action that make it `blocked` instead.
+    calls: HashSet<CallKey>,
 }
 
 impl BlockCore {
@@ -49,7 +56,7 @@ impl BlockCore {
             container: (record.container == Some(record.id))
                 .then(|| ContainerHandle::start(services, record.id, Arc::new(drop))),
             record: watch::Sender::new(Arc::new(record)),
-            beneath: Mutex::new((status.state, HashSet::new())),
+            sources: Mutex::new(StateSources { own_state: status.state, calls: HashSet::new() }),
             status: watch::Sender::new(status),
             facts: watch::Sender::default(),
             closed: watch::Sender::new(false),
@@ -77,11 +84,11 @@ impl BlockCore {
         self.services.bus.publish(Event::BlockChanged(Box::new(self.describe())));
     }
 
-    /// Time spent waiting for a person is not idle.
+    /// A call to action of its own has opened or ended. Time spent waiting for a person is not idle.
     pub fn set_waiting(&self, key: CallKey, is_open: bool) {
-        let mut beneath = self.beneath.lock().unwrap_or_else(PoisonError::into_inner);
-        _ = if is_open { beneath.1.insert(key) } else { beneath.1.remove(&key) };
-        drop(beneath);
+        let mut sources = self.sources.lock().unwrap_or_else(PoisonError::into_inner);
+        _ = if is_open { sources.calls.insert(key) } else { sources.calls.remove(&key) };
+        drop(sources);
         self.touch();
         self.update_status(|_| ());
     }
@@ -125,7 +132,8 @@ impl BlockCore {
         let mut has_started = false;
         self.status.send_if_modified(|status| {
             let before = status.clone();
-            let (own_state, calls) = &mut *self.beneath.lock().unwrap_or_else(PoisonError::into_inner);
+            let StateSources { own_state, calls } =
+                &mut *self.sources.lock().unwrap_or_else(PoisonError::into_inner);
             status.state = *own_state;
             change(status);
             *own_state = status.state;

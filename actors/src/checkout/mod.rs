@@ -101,7 +101,7 @@ impl Checkout {
         };
         match prepared.await {
             Ok(made) => checkout.untracked = made,
-            Err(error) => return checkout.remove(env, true).await.and(Err(error)),
+            Err(error) => return checkout.discard(env).await.and(Err(error)),
         }
         Ok((checkout, cwd))
     }
@@ -156,7 +156,7 @@ impl Checkout {
         let Worktree { branch, .. } = self.worktree.as_ref().filter(|_| self.root.exists())?;
         let place = Place { dir: &self.root, env };
         let removed = async {
-            // Git would obey the config of one that a container has planted, and does not remove it anyway.
+            // Git would obey the config of a repository that a container planted here, and never removes one.
             let files = place.git(&["ls-files", "-z", "--stage"]).await?;
             let mut links =
                 files.split('\0').filter_map(|file| Some(file.strip_prefix("160000 ")?.split_once('\t')?.1));
@@ -184,25 +184,22 @@ impl Checkout {
                 )));
             }
             loose.paths().for_each(|path| drop(std::fs::remove_file(self.root.join(path))));
-            self.remove(env, false).await
+            self.remove(env, "--no-force").await
         };
         let why = removed.await.err()?;
         Some(format!("the worktree {} on the branch {branch} is kept: {why}", self.root.display()))
     }
 
-    /// With `force`, it is one that no agent has worked in.
-    pub async fn remove(&self, env: &Environment, force: bool) -> Result<(), Error> {
+    /// Removes its worktree and branch whatever they hold. For one that no agent has worked in.
+    pub async fn discard(&self, env: &Environment) -> Result<(), Error> {
+        self.remove(env, "--force").await
+    }
+
+    async fn remove(&self, env: &Environment, force_flag: &str) -> Result<(), Error> {
         let Some(Worktree { repository, branch, .. }) = &self.worktree else { return Ok(()) };
         let place = Place { dir: repository, env };
-        place
-            .git(&[
-                "worktree",
-                "remove",
-                if force { "--force" } else { "--no-force" },
-                &self.root.to_string_lossy(),
-            ])
-            .await?;
-        // It may have been renamed.
+        place.git(&["worktree", "remove", force_flag, &self.root.to_string_lossy()]).await?;
+        // The branch may have been renamed.
         drop(place.git(&["branch", "-D", branch]).await);
         Ok(())
     }

@@ -67,7 +67,7 @@ impl Run for OpenBlock {
         };
         let opened = runtime.services.registry.ask(open).await?;
         if let (Err(_), Some(checkout)) = (&opened, checkout) {
-            drop(checkout.remove(&env, true).await);
+            drop(checkout.discard(&env).await);
         }
         Ok(opened?.describe())
     }

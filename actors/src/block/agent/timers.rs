@@ -13,17 +13,17 @@ use crate::process::{Mark, Process};
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
 impl Agent {
-    fn bedtime(&self) -> Option<(u64, Option<u64>)> {
+    fn bedtime_ms(&self) -> Option<u64> {
         self.journal
             .saved
             .conversation
-            .bedtime(self.agent_spec()?.sleep_after)
+            .bedtime_ms(self.agent_spec()?.sleep_after)
             .filter(|_| self.waiting.is_empty())
     }
 
     /// A timer that is too early does no harm, so one is replaced only by a sooner one.
     pub(super) fn set_alarm(&mut self, ctx: &mut Context<Self>) {
-        let times = [self.journal.saved.conversation.next_alarm_ms(), self.bedtime().map(|(at_ms, _)| at_ms)];
+        let times = [self.journal.saved.conversation.next_alarm_ms(), self.bedtime_ms()];
         let Some(at_ms) =
             times.into_iter().flatten().min().filter(|at_ms| self.alarm.is_none_or(|(set, _)| *at_ms < set))
         else {
@@ -39,10 +39,11 @@ impl Agent {
         // What the agent wrote while no server ran comes before any verdict on its silence.
         self.read_available();
         self.conversation().wake();
-        match self.bedtime().filter(|(at_ms, _)| *at_ms <= now_ms()) {
-            Some((_, Some(since_ms))) if self.has_process_since(since_ms) => self.conversation().stay_awake(),
-            Some(_) => self.conversation().dismiss(TurnStatus::Aborted, "the agent went to sleep"),
-            None => {}
+        if self.bedtime_ms().is_some_and(|at_ms| at_ms <= now_ms()) {
+            match self.conversation().first_tool_ms() {
+                Some(since_ms) if self.has_process_since(since_ms) => self.conversation().stay_awake(),
+                _ => self.conversation().dismiss(TurnStatus::Aborted, "the agent went to sleep"),
+            }
         }
         self.step(ctx);
     }
@@ -55,6 +56,7 @@ impl Agent {
             .filter(|top| top.mark() == Some(Mark::of(block.id)))
             .flat_map(Process::family)
             .filter(|process| Some(*process) != root)
+            // In a container, the first two are troupe's process and the agent.
             .chain(block.inside().into_iter().flat_map(Process::family).skip(2));
         let longest = Duration::from_millis(now_ms().saturating_sub(since_ms));
         others.any(|process| process.age().is_some_and(|age| age <= longest))

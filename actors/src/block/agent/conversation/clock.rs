@@ -92,10 +92,13 @@ impl Conversation {
             }
             Some(Alarm::NoReaction) => self.dismiss(TurnStatus::Aborted, "the agent did not react"),
             Some(Alarm::Silence) => {
-                let reason = "it has been silent for 20 s; it may be thinking, or retrying a provider that refuses, which it does not report";
+                let reason = format!(
+                    "it has been silent for {} s; it may be thinking, or retrying a provider that refuses, which it does not report",
+                    SILENCE_MS / 1_000
+                );
                 self.turn
                     .iter_mut()
-                    .for_each(|turn| turn.trouble = Some((BlockState::Unknown, reason.to_owned())));
+                    .for_each(|turn| turn.trouble = Some((BlockState::Unknown, reason.clone())));
             }
             Some(Alarm::LimitResets) => {
                 self.limit.resets_ms = None;
@@ -120,7 +123,7 @@ impl Conversation {
         }
     }
 
-    /// It is no longer to go on by itself.
+    /// It is no longer to go on by itself. Returns whether it was going to.
     pub fn cancel_plans(&mut self) -> bool {
         std::mem::take(&mut self.limit).continues | self.owed.take().is_some()
     }
@@ -135,14 +138,18 @@ impl Conversation {
         ))
     }
 
-    /// When it has been idle for `after`, if nothing would be lost by ending its process; and since
-    /// when any other process of its block counts as work in the background.
-    pub fn bedtime(&self, after: Duration) -> Option<(u64, Option<u64>)> {
+    /// When it will have been idle for `after`. None if something would be lost by ending its process.
+    pub fn bedtime_ms(&self, after: Duration) -> Option<u64> {
         let process =
             self.process.as_ref().filter(|process| process.dismissal.is_none() && !process.has_schedule)?;
         let driver = process.driver.get();
         let can_sleep = !after.is_zero() && !self.is_busy() && !driver.is_starting() && driver.can_resume();
-        can_sleep.then(|| (self.active_ms + after.as_millis() as u64, process.first_tool_ms))
+        can_sleep.then(|| self.active_ms + after.as_millis() as u64)
+    }
+
+    /// Any process of its block that was started since then counts as work in the background.
+    pub fn first_tool_ms(&self) -> Option<u64> {
+        self.process.as_ref()?.first_tool_ms
     }
 
     pub fn stay_awake(&mut self) {
