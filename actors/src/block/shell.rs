@@ -32,7 +32,7 @@ enum Dialect {
     Other,
 }
 
-/// A shell's arguments, and what they need.
+/// A program's arguments, and the variables and files that they need.
 #[derive(Default)]
 pub(super) struct Invocation {
     pub args: Vec<String>,
@@ -89,7 +89,8 @@ impl<'a> Shell<'a> {
     }
 
     pub fn interactive(&self, env: &Environment) -> Invocation {
-        let (mut invocation, Some(source)) = self.with_script() else { return self.with_script().0 };
+        let (mut invocation, source) = self.with_script();
+        let Some(source) = source else { return invocation };
         let mut write = |name: &str, text: String| {
             invocation.files.push((self.dir.join(name), text));
             self.dir.join(name).display().to_string()

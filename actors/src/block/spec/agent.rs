@@ -185,7 +185,7 @@ fn profile(keys: Keys<'_>, name: &str, provider: &Provider) -> Result<Arc<Profil
         .filter_map(|(key, flag)| flag.is_empty().then_some(key))
         .chain(never)
         .chain(unwired);
-    match unusable.find(|key| keys.0.get(*key).is_some_and(|value| !value.is_null())) {
+    match unusable.find(|key| keys.has(key)) {
         Some(key) => Err(invalid(key, format!("it has no effect on {name} with --tui"))),
         None => Ok(profile.clone()),
     }

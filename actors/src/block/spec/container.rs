@@ -27,7 +27,7 @@ impl ContainerSpec {
                 meta::CONTAINER_MEMORY,
                 meta::CONTAINER_CPUS,
             ];
-            let stray = stray.into_iter().find(|key| keys.0.get(*key).is_some_and(|value| !value.is_null()));
+            let stray = stray.into_iter().find(|key| keys.has(key));
             return stray.map_or(Ok(None), |key| {
                 Err(invalid(key, format!("it needs --container, or {:?}", meta::CONTAINER_IMAGE)))
             });

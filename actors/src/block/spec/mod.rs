@@ -206,6 +206,10 @@ fn invalid(key: &'static str, problem: impl ToString) -> SpecError {
 struct Keys<'a>(&'a Meta);
 
 impl Keys<'_> {
+    fn has(self, key: &str) -> bool {
+        self.0.get(key).is_some_and(|value| !value.is_null())
+    }
+
     fn value<T: DeserializeOwned>(self, key: &'static str) -> Result<Option<T>, SpecError> {
         self.0.get(key).map_or(Ok(None), serde::Deserialize::deserialize).map_err(|error| invalid(key, error))
     }

@@ -79,7 +79,9 @@ impl Conversation {
     pub(super) fn dropped(&mut self, id: Uuid) {
         let why = "the agent dropped it before its turn began";
         if self.in_flight.iter().all(|message| message.id != id || message.accepted) {
-        } else if self.in_flight.len() == 1 && self.turn.as_ref().is_some_and(|turn| !turn.has_begun) {
+            return;
+        }
+        if self.in_flight.len() == 1 && self.turn.as_ref().is_some_and(|turn| !turn.has_begun) {
             self.end_turn(&[id], TurnStatus::Aborted, Some(why.to_owned()));
         } else {
             let dropped = self.in_flight.extract_if(.., |message| message.id == id);

@@ -3,12 +3,8 @@
 use serde_json::{Value, json};
 use troupe_protocol::{EntryBody, Usage};
 
-use super::json::{self, cut, list, number, text, word};
+use super::json::{self, cut, field, list, number, text, word};
 use super::{Out, Signal};
-
-fn field<'a>(object: &'a Value, camel: &str, snake: &str) -> &'a Value {
-    object.get(camel).unwrap_or(&object[snake])
-}
 
 fn kind(item: &Value) -> String {
     word(&item["type"]).replace('_', "").to_ascii_lowercase()

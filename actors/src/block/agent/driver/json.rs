@@ -28,6 +28,11 @@ pub(super) fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// A field that goes by either of two names.
+pub(super) fn field<'a>(object: &'a Value, name: &str, other_name: &str) -> &'a Value {
+    object.get(name).unwrap_or(&object[other_name])
+}
+
 /// A string, or the texts in a list of content blocks.
 pub(super) fn content(value: &Value) -> String {
     let part = |part: &'_ Value| part.as_str().or(part["text"].as_str()).unwrap_or("[not text]").to_owned();

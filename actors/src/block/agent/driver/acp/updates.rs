@@ -35,7 +35,7 @@ struct Call {
 }
 
 pub(super) fn usage(usage: &Value) -> Option<Usage> {
-    let tokens = |camel: &str, snake: &str| number(usage.get(camel).unwrap_or(&usage[snake]));
+    let tokens = |camel: &str, snake: &str| number(json::field(usage, camel, snake));
     let (input, output_tokens) =
         (tokens("inputTokens", "input_tokens"), tokens("outputTokens", "output_tokens"));
     let cached_read_tokens = tokens("cachedReadTokens", "cached_read_tokens");
