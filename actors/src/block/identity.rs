@@ -40,7 +40,7 @@ impl Record {
         self.controller.is_some_and(Controller::is_agent) || self.tui().is_some() || self.is_inbox()
     }
 
-    /// The one in its meta.
+    /// The UID in its meta, as against one that was registered.
     pub fn own_uid(&self) -> Option<Name> {
         self.text(meta::AGENT_UID)?.parse().ok()
     }

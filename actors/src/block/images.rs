@@ -26,7 +26,7 @@ pub(crate) struct Image {
 }
 
 impl BlockCore {
-    /// Where they are kept, and where the block's programs find that.
+    /// Where images are kept on the host, and the path by which the block's programs see that folder.
     fn image_folder(&self) -> (PathBuf, PathBuf) {
         match self.record().container {
             Some(owner) => (

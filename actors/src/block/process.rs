@@ -87,6 +87,7 @@ impl BlockCore {
         )
     }
 
+    /// The error for whatever is asked of a block that is closing.
     pub fn is_closing(&self) -> Error {
         Error::new(ErrorCode::Conflict, format!("{} is closing", self.label()))
     }

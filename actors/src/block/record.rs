@@ -17,10 +17,10 @@ pub(crate) struct Record {
     pub id: BlockId,
     /// Orders blocks by age.
     pub rank: u64,
-    /// The one that it runs under. Its meta may name another, until the next resync.
+    /// The controller that it runs under. Its meta may name another, until the next resync.
     pub controller: Option<meta::Controller>,
     pub name: Option<Name>,
-    /// The first that it had. Messages reach it by this after a rename.
+    /// The first name that it had. Messages reach it by this after a rename.
     #[serde(default)]
     pub first_name: Option<Name>,
     #[serde(default)]
@@ -36,7 +36,7 @@ pub(crate) struct Record {
     pub secret: String,
     /// The agent that opened it. Such a block has an agent's rights, and that agent controls it.
     pub opened_by_agent: Option<BlockId>,
-    /// The agent whose drawer it is, to the same effect.
+    /// The agent whose drawer it is, which has the same effect on its rights.
     pub drawer_of: Option<BlockId>,
     pub tab: Option<TabId>,
     /// A close has begun, which the next server finishes if this one cannot.

@@ -39,6 +39,7 @@ pub fn checks(home: &Home, config: &Result<Config, ConfigError>, path: &str) -> 
     let lost_shell = shell.filter(|shell| program(shell, path).is_none());
     let config = match config.as_ref().err() {
         None if let Some(shell) = lost_shell => Err(format!("its shell {shell:?} is not found")),
+        // On one line, without its excerpt of the file.
         Some(mistake) => Err(mistake
             .to_string()
             .lines()

@@ -1,3 +1,5 @@
+//! `troupe doctor`: which agents are installed, and the checks of [`machine`].
+
 mod machine;
 
 use std::path::{Path, PathBuf};

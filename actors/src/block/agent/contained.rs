@@ -7,7 +7,7 @@ use super::Agent;
 use crate::block::contained::{News, Prepares};
 
 impl Agent {
-    /// The one that is under way goes on only while something waits for it.
+    /// Begins to prepare its container if a process is wanted, and gives that up once none is.
     pub(super) fn tend_container(&mut self, is_wanted: bool, ctx: &mut Context<Self>) {
         match (is_wanted, self.preparing) {
             (true, None) => self.preparing = Some(self.state.block.prepare_container(ctx)),
@@ -24,7 +24,7 @@ impl Agent {
     pub(super) fn end_preparation(&mut self, why: &str) {
         (self.preparing, self.progress) = (None, None);
         if let Some(open) = self.journal.saved.installing.take() {
-            self.conversation().notice(open.failed(why.to_owned()));
+            self.conversation().show_install(open.failed(why.to_owned()));
         }
     }
 }
@@ -38,7 +38,7 @@ impl Prepares for Agent {
                 let open = Some(notice.clone()).filter(|notice| notice.state == InstallState::Installing);
                 (self.progress, self.journal.saved.installing) =
                     (open.as_ref().map(ToString::to_string), open);
-                self.conversation().notice(notice);
+                self.conversation().show_install(notice);
             }
             News::Cut => self.end_preparation("it was cut short"),
             News::Done(ready) => {

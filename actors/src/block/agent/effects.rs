@@ -48,8 +48,7 @@ impl Agent {
             let (key, is_on_host) = (call.key, self.state.block.shares_files());
             self.calls.insert(key);
             let call =
-                match self.conversation().overwrite_of(key).filter(|_| is_on_host).and_then(against_the_file)
-                {
+                match self.conversation().overwrite_of(key).filter(|_| is_on_host).and_then(diff_with_file) {
                     Some(change) => call.saying(&change),
                     None => call,
                 };
@@ -87,8 +86,8 @@ impl Agent {
     }
 }
 
-/// None unless there is a text file there, of a size that a person could review.
-fn against_the_file((path, new): &(PathBuf, String)) -> Option<String> {
+/// What a write would change. None unless there is a text file there, of a size that a person could review.
+fn diff_with_file((path, new): &(PathBuf, String)) -> Option<String> {
     path.metadata().ok().filter(|file| file.is_file() && file.len() <= limits::MESSAGE_BYTES as u64)?;
     let old = std::fs::read_to_string(path).ok()?;
     Some(driver::diff(&format!("Write: {}", path.display()), &old, new))

@@ -39,7 +39,7 @@ impl Agent {
         }));
     }
 
-    /// One that ends with its turn is started only for a message.
+    /// A process that ends with its turn is started only for a message.
     pub(super) fn wants_process(&self) -> bool {
         let (saved, conversation) = (&self.journal.saved, &self.journal.saved.conversation);
         let has_work =
@@ -120,6 +120,7 @@ impl Agent {
             let started = self.state.block.plan_agent(None).ok().and_then(|plan| plan.agent);
             match started {
                 Some((dialect, start)) => {
+                    // This brings `agent_spec` up to date.
                     self.conversation();
                     let setup = self.agent_spec().map(|agent| agent.setup.clone()).unwrap_or_default();
                     self.conversation().process_started(dialect, start, setup)
@@ -178,7 +179,7 @@ impl Handler<Resync> for Agent {
     ) -> Self::Result {
         let block = self.state.block.clone();
         let (is_busy, saved) = (self.conversation().is_busy(), &mut self.journal.saved);
-        let refusal = match saved.life {
+        let at_once = match saved.life {
             _ if self.state.ending.is_some() => Some(Err(block.is_closing())),
             Life::Running(_) if !force => Some(Ok(())),
             // A program that could not be started again is not ended.
@@ -187,7 +188,7 @@ impl Handler<Resync> for Agent {
             _ if !respawn_if_done && saved.failure.is_some() => Some(Err(block.already_exited())),
             _ => block.spec().is_ok_and(|spec| !spec.start.unasked).then_some(Ok(())),
         };
-        let reply = match refusal {
+        let reply = match at_once {
             Some(reply) => Deferred::now(reply),
             None => {
                 // A container may take minutes, and whatever goes wrong is told to the first message.

@@ -1,8 +1,8 @@
 //! The agent controllers: `persistent`, `subprocess`, `app-server` and `acp`.
 //!
 //! A [`driver`] speaks the protocol, the [`conversation`] decides, and the [`journal`] remembers. The
-//! actor only carries: every input is one step, which saves the new state before it does anything that
-//! the world can see.
+//! actor only connects them: every input is one step, which saves the new state before it does anything
+//! that the world can see.
 
 mod contained;
 pub(super) mod conversation;
@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 use actix::prelude::*;
 use troupe_protocol::{
-    BlockState, CallKey, EntryBody, Error, ErrorCode, Event, Evidence, TranscriptPage, limits,
+    BlockState, CallKey, Entry, EntryBody, Error, ErrorCode, Event, Evidence, TranscriptPage, limits,
 };
 
 use super::core::Life;
@@ -75,18 +75,20 @@ pub(crate) struct Agent {
     starting: Vec<Deferred<Result<(), Error>>>,
     draining: Vec<Deferred<()>>,
     is_following_log: bool,
-    /// Its container is being made ready, and has got this far.
+    /// The preparation of its container, while one is under way.
     preparing: Option<SpawnHandle>,
+    /// How far that has got, in words.
     progress: Option<String>,
-    /// For a page that opens in the middle of a text: that so far, and the number of its last delta.
+    /// The text being streamed, so far, for a page that opens in the middle of it.
     streaming: String,
+    /// The number of the last delta.
     streamed: u64,
     /// When the timer goes off.
     alarm: Option<(u64, SpawnHandle)>,
 }
 
 impl Agent {
-    /// With the time and the rules as they are now.
+    /// With the time and the rules as they are now. It also brings `spec` up to date.
     fn conversation(&mut self) -> &mut Conversation {
         let record = self.state.block.record();
         let conversation = &mut self.journal.saved.conversation;
@@ -131,6 +133,11 @@ impl Agent {
             }
         }
         let entries = self.journal.save(bodies, now_ms()).unwrap_or_else(|error| crash(disk_error(error)));
+        self.publish(entries, deltas);
+    }
+
+    /// Each delta comes with the number of entries before it. Those between two entries go out as one.
+    fn publish(&mut self, entries: Vec<Entry>, deltas: Vec<(usize, String)>) {
         let (blockid, bus) = (self.state.block.id, &self.state.block.services.bus);
         let mut deltas = deltas.into_iter().peekable();
         for (index, entry) in entries.into_iter().map(Some).chain([None]).enumerate() {

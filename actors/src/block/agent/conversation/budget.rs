@@ -16,7 +16,7 @@ const ROUNDING: f64 = 1e-9;
 /// Agents cut what a tool printed before their model reads it.
 const TOOL_OUTPUT_TOKENS: u64 = 4_000;
 
-/// Zero is no limit.
+/// Zero dollars or tokens is no limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Budget {
     pub dollars: f64,
@@ -25,6 +25,7 @@ pub(crate) struct Budget {
     pub dollars_per_million_tokens: f64,
 }
 
+/// What has been spent, and where things stand with the person.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Purse {
@@ -35,9 +36,9 @@ pub(super) struct Purse {
     advanced: Usage,
     /// Its conversation began elsewhere, so its next total is mostly not ours.
     pub is_adopted: bool,
-    /// What the agents that it opened have used, each with its own in dollars.
+    /// What each agent that it opened has used, always with a cost, and with that of its own agents.
     others: BTreeMap<BlockId, Usage>,
-    /// What had been used when the person last allowed more.
+    /// The dollars and the tokens that had been used when the person last allowed more.
     allowed_from: (f64, u64),
     /// It was stopped in the middle of its work.
     was_cut: bool,
@@ -144,7 +145,7 @@ impl Conversation {
         self.outbox.push_back(Effect::Charge(self.family_usage()));
     }
 
-    /// With an estimate where no cost is reported.
+    /// What it and the agents that it opened have used, with an estimate where no cost is reported.
     fn family_usage(&self) -> Usage {
         let unreported = self.turn.as_ref().map(|turn| turn.unreported.usage).unwrap_or_default();
         let own = self.purse.own + self.priced(unreported);
@@ -218,6 +219,7 @@ impl Conversation {
         }
     }
 
+    /// The turn completed in spite of the cut, so there is nothing to tell it to go on with.
     pub(super) fn finished_after_all(&mut self) {
         self.purse.was_cut = false;
     }

@@ -54,6 +54,7 @@ pub(super) fn gist(line: &str) -> String {
     message.chars().skip(message.chars().count().saturating_sub(LINE_CHARS)).collect()
 }
 
+/// Adds the line as the latest, once.
 pub(super) fn keep(suspicions: &mut Vec<String>, line: &str) {
     let line = gist(line);
     suspicions.retain(|other| *other != line);
@@ -85,6 +86,7 @@ pub(super) fn in_plain_words(error: &str, rules: &Rules) -> String {
     }
 }
 
+/// Why a process ended by itself, in words.
 pub(super) fn death(exit: Option<Exit>, stderr: &str) -> String {
     let last = stderr.lines().last().filter(|_| exit == Some(Exit::Code(bridge::FAILED)));
     if let Some(why) = last.and_then(|line| line.strip_prefix(bridge::REASON_PREFIX)) {

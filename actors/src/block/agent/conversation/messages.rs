@@ -83,7 +83,7 @@ impl Conversation {
         self.end_turn(&[id], status, Some(format!("[troupe] {reason}")));
     }
 
-    /// No process could be started for it.
+    /// No process could be started for the prompt that it is owed.
     pub fn forget_owed(&mut self) {
         self.owed = None;
     }
@@ -118,7 +118,7 @@ impl Conversation {
         self.drive(|driver, out| driver.prompt(id, prompt, out));
     }
 
-    /// They are fetched again, and go to the next process.
+    /// These messages are fetched again, and go to the next process.
     pub(super) fn give_back(&mut self, which: impl Fn(&InFlight) -> bool) {
         let again = self.in_flight.extract_if(.., |message| which(message));
         self.taken = again.map(|message| message.seq - 1).min().unwrap_or(self.taken);

@@ -92,6 +92,7 @@ pub(super) struct Conversation {
     active_ms: u64,
     /// A stop or a reboot cut its last turn.
     pub was_interrupted: bool,
+    /// The number of the last frame written.
     frames: u64,
     pub outbox: VecDeque<Effect>,
     #[serde(skip)]
@@ -120,7 +121,8 @@ impl Conversation {
         self.resume.has_failed()
     }
 
-    /// None if it has nothing to do. It is shown as `blocked` once a person can see its call.
+    /// With its reason. None if it has nothing to do. `blocked` is not decided here: the block shows
+    /// that once a person can see its call.
     pub fn state(&self, has_mail: bool) -> Option<(BlockState, Option<String>)> {
         let is_starting = self.driver().is_some_and(Protocol::is_starting);
         match self.turn.as_ref().and_then(|turn| turn.trouble.clone()).or_else(|| self.limit_state()) {
@@ -139,7 +141,7 @@ impl Conversation {
         self.shown.push(Shown::Entry(EntryBody::System { text: format!("[troupe] {text}"), raw: None }));
     }
 
-    pub fn notice(&mut self, install: troupe_protocol::Install) {
+    pub fn show_install(&mut self, install: troupe_protocol::Install) {
         self.shown.push(Shown::Entry(EntryBody::Install(install)));
     }
 

@@ -13,7 +13,7 @@ pub(super) struct Process {
     pub dialect: Dialect,
     pub driver: Driver,
     pub setup: Setup,
-    /// The budget that it was told of.
+    /// The limit in dollars that held when it was started.
     pub limit: Option<f64>,
     pub started_ms: u64,
     /// It ends with its turn, and has been given that.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub(super) struct Resume {
     session: Option<String>,
     state: State,
-    /// The next turn's result says so.
+    /// There has been a rejection, which the next turn's result is to report.
     is_unreported: bool,
     /// The last attempt to resume was rejected.
     has_failed: bool,

@@ -28,10 +28,11 @@ pub(super) struct Cut {
 #[serde(default)]
 pub(super) struct Turn {
     pub began_ms: u64,
-    /// The process has said so.
+    /// The process has said that it has begun.
     pub has_begun: bool,
     /// When it did. By then it has started its own helpers, such as MCP servers.
     has_begun_ms: Option<u64>,
+    /// Who sent the first message that it accepted.
     by: Option<Sender>,
     output: String,
     /// The last text that was not blank, with any that came straight before it.
@@ -126,7 +127,7 @@ impl Conversation {
         self.shown.push(Shown::Entry(entry));
     }
 
-    /// Returns whether this line of a log tells of one.
+    /// Returns whether this line of a log tells of a retry, which the state then shows.
     pub fn notice_retry(&mut self, line: &str) -> bool {
         errors::is_retry(line, &self.rules).then(|| self.retrying(&errors::gist(line))).is_some()
     }
@@ -154,12 +155,12 @@ impl Conversation {
         turn.cut = Some(Cut { status, why: why.to_owned(), at_ms: self.now_ms });
         let open: Vec<_> = self.asks.iter().map(|open| open.ask.clone()).collect();
         self.withdraw(|_| true);
-        let can = self.drive(|driver, out| {
-            let can = driver.interrupt(out);
+        let can_interrupt = self.drive(|driver, out| {
+            let can_interrupt = driver.interrupt(out);
             open.iter().for_each(|ask| driver.answer(ask, Decision::Cancel, out));
-            can
+            can_interrupt
         });
-        if can == Some(false) {
+        if can_interrupt == Some(false) {
             self.dismiss(status, why);
         }
     }
@@ -237,7 +238,7 @@ impl Conversation {
             is_error: error.is_some(),
             subtype: if error.is_some() { "error_during_execution" } else { "success" }.to_owned(),
             text: answer,
-            output: driver::cut(turn.output),
+            output: driver::truncated(turn.output),
             error,
             duration_ms: self.now_ms.saturating_sub(turn.began_ms),
             session_id,

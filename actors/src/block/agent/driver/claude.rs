@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use troupe_protocol::{EntryBody, TurnStatus, Usage};
 use uuid::Uuid;
 
-use super::json::{self, cut, list, number, text, word};
+use super::json::{self, list, number, text, truncated, word};
 use super::{Ask, Decision, Out, Prompt, Protocol, Signal, Start, mcp};
 use crate::block::shell::Invocation;
 
@@ -39,7 +39,7 @@ pub(super) fn invocation(start: &Start, dir: &Path) -> Invocation {
         ("max-budget-usd", start.dollars.map(|dollars| dollars.to_string())),
     ];
     let chosen = chosen.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)));
-    // The first words are last, so that no flag with several values takes the block's own arguments.
+    // The fixed flags go last, so that no flag with several values takes the block's own arguments.
     invocation.args.extend(chosen.chain(fixed.split(' ').map(str::to_owned)));
     invocation
 }
@@ -229,7 +229,7 @@ fn read_part(role: &str, part: &Value, out: &mut Out) {
             EntryBody::ToolCall { id: text(&part["id"]), name: name.to_owned(), input: part["input"].clone() }
         }
         ("user", "tool_result") => {
-            let output = cut(json::content(&part["content"]));
+            let output = truncated(json::content(&part["content"]));
             EntryBody::ToolResult {
                 id: text(&part["tool_use_id"]),
                 output,

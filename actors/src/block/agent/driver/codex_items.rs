@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use troupe_protocol::{EntryBody, Usage};
 
-use super::json::{self, cut, field, list, number, text, word};
+use super::json::{self, field, list, number, text, truncated, word};
 use super::{Out, Signal};
 
 fn kind(item: &Value) -> String {
@@ -61,7 +61,7 @@ pub(super) fn completed(item: &Value, out: &mut Out) {
             let output = parts.map(json::content).into_iter().find(|part| !part.is_empty());
             let output =
                 output.unwrap_or_else(|| if is_error { text(&item["status"]) } else { String::new() });
-            EntryBody::ToolResult { id: text(&item["id"]), output: cut(output), is_error }
+            EntryBody::ToolResult { id: text(&item["id"]), output: truncated(output), is_error }
         }
         // An `error` item can be a mere warning; the turn's own end says whether it failed.
         other => return out.push(Signal::unknown(other, item)),

@@ -39,7 +39,7 @@ pub(super) fn content(value: &Value) -> String {
     value.as_str().map_or_else(|| list(value).iter().map(part).collect::<Vec<_>>().join("\n"), str::to_owned)
 }
 
-pub(in crate::block::agent) fn cut(mut text: String) -> String {
+pub(in crate::block::agent) fn truncated(mut text: String) -> String {
     let whole = text.len();
     if whole > KEPT_BYTES {
         text.truncate(text.floor_char_boundary(KEPT_BYTES));

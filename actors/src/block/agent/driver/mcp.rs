@@ -13,7 +13,7 @@ use crate::process::environment::Environment;
 /// The server checks what our own tools do, and asks the person where it must. So the agent need not.
 const OURS: &str = McpServer::OURS;
 
-/// How long an agent is told to wait for one of them. They give up sooner by themselves.
+/// How long an agent is told to wait for one of our tools, which give up sooner by themselves.
 const CALL_SECONDS: u64 = 3_600;
 
 type Servers = BTreeMap<String, McpServer>;

@@ -22,7 +22,7 @@ use uuid::Uuid;
 
 use crate::block::images::Image;
 use crate::block::shell::Invocation;
-pub(super) use json::{cut, diff};
+pub(super) use json::{diff, truncated};
 
 /// How a process talks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -234,7 +234,7 @@ pub(super) trait Protocol {
             Some(frame) => self.frame(&frame, now_ms, out),
             None if line.trim_ascii().is_empty() => {}
             None => {
-                let text = cut(String::from_utf8_lossy(line.trim_ascii()).into_owned());
+                let text = truncated(String::from_utf8_lossy(line.trim_ascii()).into_owned());
                 out.push(Signal::Entry(EntryBody::System { text, raw: None }));
             }
         }

@@ -13,6 +13,7 @@ const METHOD_NOT_FOUND: i64 = -32601;
 /// `K` says what a request of ours was for.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Rpc<K> {
+    /// Each frame has the `jsonrpc` member.
     names_itself: bool,
     last_id: u64,
     pending: BTreeMap<u64, K>,

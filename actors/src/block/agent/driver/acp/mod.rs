@@ -26,11 +26,11 @@ const LONGEST_WAIT_MS: u64 = 2_000;
 #[serde(rename_all = "snake_case")]
 enum Asked {
     Initialize,
-    /// With whether the agent replays the conversation.
     Reopen {
+        /// The agent sends the whole conversation again.
         replays: bool,
     },
-    /// To tell whether the session that did not open exists, with that error.
+    /// To tell whether the session that did not open exists. It holds the error of that attempt.
     List(String),
     New,
     Configure,

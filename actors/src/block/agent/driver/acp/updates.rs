@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use troupe_protocol::{EntryBody, TurnStatus, Usage, limits};
 
-use super::super::json::{self, cut, list, number, text, word};
+use super::super::json::{self, list, number, text, truncated, word};
 use super::super::{Out, Signal};
 
 /// Updates that add nothing to a transcript.
@@ -161,7 +161,8 @@ impl Updates {
                     json::content(&raw["content"]),
                     call.diffs(),
                 ];
-                let output = cut(outputs.into_iter().find(|output| !output.is_empty()).unwrap_or_default());
+                let output =
+                    truncated(outputs.into_iter().find(|output| !output.is_empty()).unwrap_or_default());
                 out.push(Signal::Entry(EntryBody::ToolResult {
                     id: text(&update["toolCallId"]),
                     output,
