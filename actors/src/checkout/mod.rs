@@ -38,6 +38,13 @@ pub(crate) async fn git_setting(dir: &Path, env: &Environment, key: &str) -> Opt
     Place { dir, env }.git(&["config", "--get", key]).await.ok()
 }
 
+/// The files that git's config includes, whatever the conditions on them.
+pub(crate) async fn git_includes(dir: &Path, env: &Environment) -> Vec<PathBuf> {
+    let args = ["config", "--null", "--get-regexp", r"^include(if\..*)?\.path$"];
+    let listed = Place { dir, env }.git(&args).await.unwrap_or_default();
+    listed.split('\0').filter_map(|setting| Some(setting.split_once('\n')?.1.into())).collect()
+}
+
 /// `git config` on one file, from where no repository's config applies.
 pub(crate) async fn edit_git_config(file: &Path, env: &Environment, args: &[&str]) -> Result<String, Error> {
     Place { dir: Path::new("/"), env }

@@ -19,7 +19,7 @@ use super::{
     AgentCli, CLI, ENGINES, GIT_FOLDERS, HOME, Pins, RUN, Ready, Step, Wish, git_guard, inode_of, kit,
 };
 use crate::access::digest;
-use crate::checkout::git_setting;
+use crate::checkout::{git_includes, git_setting};
 use crate::runtime::Services;
 use crate::store::Batch;
 
@@ -185,7 +185,7 @@ impl Preparation<'_> {
         let setting = async |key| git_setting(&wish.cwd, &wish.env, key).await;
         let obeyed = Obeyed {
             hooks: setting("core.hooksPath").await.map(PathBuf::from),
-            includes: Vec::from_iter(setting("include.path").await.map(PathBuf::from)),
+            includes: git_includes(&wish.cwd, &wish.env).await,
             has_own_work_tree: setting("core.worktree").await.is_some(),
         };
         let workspace = mounts::workspace(&wish.cwd, &wish.user_home, &obeyed, &forbidden)?;
