@@ -60,7 +60,7 @@ pub(super) struct Estimate {
 
 /// Tokens, with a read from a cache as a tenth of one.
 fn weight(usage: Usage) -> f64 {
-    (usage.tokens() + usage.cached_read_tokens / 10) as f64
+    usage.tokens().saturating_add(usage.cached_read_tokens / 10) as f64
 }
 
 impl Purse {
@@ -100,7 +100,7 @@ impl Conversation {
         let cached_read_tokens = if is_request { *context } else { 0 };
         *usage +=
             Usage { input_tokens: read, output_tokens: written, cached_read_tokens, ..Usage::default() };
-        *context += read + written;
+        *context = context.saturating_add(read + written);
     }
 
     /// A turn that was cut short may never be reported.
@@ -180,7 +180,9 @@ impl Conversation {
                 String::new()
             };
             Some(format!("{about}${dollars:.4}, and its budget is ${}", budget.dollars))
-        } else if budget.tokens > 0 && used.tokens() >= self.purse.allowed_from.1 + budget.tokens {
+        } else if budget.tokens > 0
+            && used.tokens() >= self.purse.allowed_from.1.saturating_add(budget.tokens)
+        {
             Some(format!("{} tokens, and its budget is {}", used.tokens(), budget.tokens))
         } else {
             None

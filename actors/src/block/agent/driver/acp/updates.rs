@@ -40,8 +40,11 @@ pub(super) fn usage(usage: &Value) -> Option<Usage> {
         (tokens("inputTokens", "input_tokens"), tokens("outputTokens", "output_tokens"));
     let cached_read_tokens = tokens("cachedReadTokens", "cached_read_tokens");
     // A total with no room for the cached tokens has them among the input.
-    let counted_twice =
-        if tokens("totalTokens", "total_tokens") == input + output_tokens { cached_read_tokens } else { 0 };
+    let counted_twice = if tokens("totalTokens", "total_tokens") == input.saturating_add(output_tokens) {
+        cached_read_tokens
+    } else {
+        0
+    };
     let usage = Usage {
         input_tokens: input.saturating_sub(counted_twice),
         output_tokens,
