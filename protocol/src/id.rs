@@ -118,8 +118,14 @@ word_id!(
 );
 
 impl Name {
+    /// Compares in any letter case, which `==` does not.
     pub fn is(&self, text: &str) -> bool {
         self.0.eq_ignore_ascii_case(text)
+    }
+
+    /// The one spelling that serves as a key.
+    pub fn lowercase(&self) -> String {
+        self.0.to_ascii_lowercase()
     }
 }
 

@@ -12,7 +12,7 @@ use tokio::sync::{Semaphore, watch};
 use tokio::time::timeout;
 use troupe_protocol::{Address, BlockId, Call, CallKey, Error, ErrorCode, Event, Outcome, Widget, limits};
 
-use super::{WIDGETS, alert, widget_key};
+use super::{WIDGETS, alert};
 use crate::kernel::{Escalation, Kept, MailError, Mailbox, Supervised};
 use crate::now_ms;
 use crate::registry::Waiting;
@@ -312,7 +312,7 @@ impl CallActor {
                     .add(&services.store, batch, key, |batch, oldest| batch.remove(ENDED, oldest));
                 let allowed = stored.widget.iter().filter(|_| outcome.allows());
                 let batch =
-                    allowed.fold(batch, |batch, widget| batch.put(WIDGETS, widget_key(&widget.name), widget));
+                    allowed.fold(batch, |batch, widget| batch.put(WIDGETS, widget.name.lowercase(), widget));
                 (batch, Phase::Ended(outcome))
             }
         };

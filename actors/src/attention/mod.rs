@@ -7,7 +7,7 @@ mod windows;
 use std::sync::Arc;
 
 use actix::prelude::*;
-use troupe_protocol::{BlockId, Call, CallKey, Error, ErrorCode, Name, Outcome, Widget, limits};
+use troupe_protocol::{BlockId, Call, CallKey, Error, ErrorCode, Outcome, Widget, limits};
 
 use crate::kernel::{Escalation, Kept, Supervised};
 use crate::runtime::Services;
@@ -16,11 +16,8 @@ pub use call::{CallHandle, Lifetime};
 use call::{Common, ENDED, OPEN, Phase, Stored};
 pub(crate) use windows::{Seat, Windows};
 
+/// By name, in lower case.
 pub(crate) const WIDGETS: Table<Widget> = Table::new("widget");
-
-pub(crate) fn widget_key(name: &Name) -> String {
-    name.as_str().to_ascii_lowercase()
-}
 
 pub struct State {
     services: Arc<Services>,

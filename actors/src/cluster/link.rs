@@ -28,7 +28,7 @@ pub(super) struct Link {
 }
 
 pub(super) fn subject(kind: &str, node: &troupe_protocol::Name) -> String {
-    format!("troupe.{kind}.{}", node.as_str().to_lowercase())
+    format!("troupe.{kind}.{}", node.lowercase())
 }
 
 impl Link {
@@ -76,7 +76,7 @@ impl Link {
         };
         // One packet at a time keeps the order, also when one is given out again. A packet holds many letters.
         let own = consumer::pull::Config {
-            durable_name: Some(rules.node.as_str().to_lowercase()),
+            durable_name: Some(rules.node.lowercase()),
             filter_subject: subject("mail", &rules.node),
             max_ack_pending: 1,
             ack_wait: PATIENCE,
@@ -85,7 +85,7 @@ impl Link {
         let inbox = mail
             .get_or_create_stream(stream)
             .await?
-            .get_or_create_consumer(&rules.node.as_str().to_lowercase(), own)
+            .get_or_create_consumer(&rules.node.lowercase(), own)
             .await?;
         // This is all that a bucket is. async-nats's own way to make one fails on NATS 2.9.
         let bucket = stream::Config {

@@ -68,7 +68,7 @@ impl Node {
 
     async fn serve(&self) -> Result<(), Fault> {
         let link = Link::open(&self.rules).await?;
-        let holder = link.nodes.get(self.rules.node.as_str().to_lowercase()).await?;
+        let holder = link.nodes.get(self.rules.node.lowercase()).await?;
         if holder
             .as_ref()
             .and_then(|bytes| wire::open::<Presence>(bytes))
@@ -99,7 +99,7 @@ impl Node {
 
     fn key_of(&self, node: &Name) -> Option<String> {
         let pinned = self.rules.keys.iter().find(|(name, _)| node.is(name)).map(|(_, key)| key.clone());
-        pinned.or_else(|| Some(self.peers.borrow().get(&node.as_str().to_lowercase())?.key.clone()))
+        pinned.or_else(|| Some(self.peers.borrow().get(&node.lowercase())?.key.clone()))
     }
 
     fn seal(&self, to: Option<&Name>, body: &impl Serialize) -> Bytes {
@@ -127,8 +127,7 @@ impl Supervised for Cluster {
         let (services, rules, seed) = kept.clone();
         let key =
             KeyPair::from_seed(&seed).map_err(|error| Error::new(ErrorCode::Internal, error.to_string()))?;
-        let known =
-            services.store.all(PEERS)?.into_iter().map(|peer| (peer.name.as_str().to_lowercase(), peer));
+        let known = services.store.all(PEERS)?.into_iter().map(|peer| (peer.name.lowercase(), peer));
         let (peers, run) = (RefCell::new(known.collect()), RequestId::random().to_string());
         let (outboxes, repeats, has_post, client, trouble) = Default::default();
         Ok(Self(Rc::new(Node {
@@ -245,7 +244,7 @@ impl Handler<Forget> for Cluster {
 
     fn handle(&mut self, Forget(name): Forget, _: &mut Context<Self>) -> Self::Result {
         self.0.forget_calls_of_the_lost();
-        let (mut peers, id) = (self.0.peers.borrow_mut(), name.as_str().to_lowercase());
+        let (mut peers, id) = (self.0.peers.borrow_mut(), name.lowercase());
         if peers.get(&id).ok_or_else(|| peers::unheard_of(name.as_str()))?.is_up() {
             return Err(Error::new(
                 ErrorCode::Conflict,

@@ -142,7 +142,7 @@ impl Node {
         if !packet.items.is_empty() {
             link.mail.publish(subject("mail", node), self.seal(Some(node), &packet.items)).await?.await?;
         }
-        let is_down = self.peers.borrow().get(&node.as_str().to_lowercase()).is_none_or(|peer| !peer.is_up());
+        let is_down = self.peers.borrow().get(&node.lowercase()).is_none_or(|peer| !peer.is_up());
         for (target, _) in reached.iter().filter(|_| is_down) {
             drop(messaging.tell(Holding(*target, Some(format!("its node {node} is down")))));
         }

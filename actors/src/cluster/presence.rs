@@ -51,7 +51,7 @@ impl Node {
     }
 
     pub(super) async fn announce(&self, link: &Link) -> Result<(), Fault> {
-        let (name, bus) = (self.rules.node.as_str().to_lowercase(), &self.services.bus);
+        let (name, bus) = (self.rules.node.lowercase(), &self.services.bus);
         let mut last: Option<(Presence, Instant)> = None;
         loop {
             let seq = bus.newest().await?;
@@ -79,7 +79,7 @@ impl Node {
 
     fn hear(&self, bytes: &[u8]) {
         let Some((Packet { from, body, .. }, is_by)) = wire::open::<Presence>(bytes) else { return };
-        let (Presence { key, run, agents, calls }, id) = (body, from.as_str().to_lowercase());
+        let (Presence { key, run, agents, calls }, id) = (body, from.lowercase());
         let key = self.key_of(&from).unwrap_or(key);
         if from.is(self.rules.node.as_str()) {
             return;

@@ -4,7 +4,7 @@ use troupe_protocol::command::{Done, ListWidgets, OpenBlock, OpenWidget, RemoveW
 use troupe_protocol::{Block, Error, ErrorCode, Name, Widget, limits, meta};
 
 use super::Run;
-use crate::attention::{WIDGETS, widget_key};
+use crate::attention::WIDGETS;
 use crate::block::Spec;
 use crate::store::Batch;
 use crate::{Caller, Runtime};
@@ -26,7 +26,7 @@ impl Runtime {
     }
 
     fn widget(&self, name: &Name) -> Result<Widget, Error> {
-        let widget = self.services.store.get(WIDGETS, widget_key(name))?;
+        let widget = self.services.store.get(WIDGETS, name.lowercase())?;
         widget.ok_or_else(|| {
             Error::not_found(format!("there is no widget {name}; `troupe widget ls` lists them"))
         })
@@ -44,7 +44,7 @@ impl Run for SaveWidget {
     async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Done, Error> {
         caller.must_be_operator("save a widget, only propose one")?;
         runtime.vet(&self.widget)?;
-        let batch = Batch::default().put(WIDGETS, widget_key(&self.widget.name), &self.widget);
+        let batch = Batch::default().put(WIDGETS, self.widget.name.lowercase(), &self.widget);
         runtime.services.store.commit(batch).await.map(|()| Done {})
     }
 }
@@ -56,7 +56,7 @@ impl Run for RemoveWidget {
         runtime
             .services
             .store
-            .commit(Batch::default().remove(WIDGETS, widget_key(&self.name)))
+            .commit(Batch::default().remove(WIDGETS, self.name.lowercase()))
             .await
             .map(|()| Done {})
     }
