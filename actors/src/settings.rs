@@ -109,7 +109,7 @@ pub struct ClusterRules {
 impl ClusterRules {
     /// The key that is wrong, and what it should be.
     pub fn mistake(&self) -> Option<(&'static str, &'static str)> {
-        if self.nats.split(',').any(|url| url.trim().parse::<async_nats::ServerAddr>().is_err()) {
+        if crate::cluster::parse_servers(&self.nats).is_err() {
             Some(("nats", "`nats` must be addresses such as nats://HOST:4222, with commas between them"))
         } else if self.tls_cert.is_some() != self.tls_key.is_some() {
             Some((

@@ -31,6 +31,11 @@ pub(super) fn subject(kind: &str, node: &troupe_protocol::Name) -> String {
     format!("troupe.{kind}.{}", node.lowercase())
 }
 
+/// The `nats` setting: addresses with commas between them.
+pub(crate) fn parse_servers(list: &str) -> std::io::Result<Vec<ServerAddr>> {
+    list.split(',').map(|url| url.trim().parse()).collect()
+}
+
 impl Link {
     pub async fn open(rules: &ClusterRules) -> Result<Self, Fault> {
         let mut options = ConnectOptions::new()
@@ -54,8 +59,7 @@ impl Link {
         if let Some((cert, key)) = rules.tls_cert.clone().zip(rules.tls_key.clone()) {
             options = options.add_client_certificate(cert, key).require_tls(true);
         }
-        let servers =
-            rules.nats.split(',').map(|url| url.trim().parse()).collect::<Result<Vec<ServerAddr>, _>>()?;
+        let servers = parse_servers(&rules.nats)?;
         if let Some((user, password)) = servers.iter().find_map(|url| url.username().zip(url.password())) {
             let [user, password] =
                 [user, password].map(|part| percent_decode_str(part).decode_utf8_lossy().into_owned());

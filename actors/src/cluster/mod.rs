@@ -27,6 +27,7 @@ use crate::kernel::{Kept, Supervised};
 use crate::messaging::{Holding, Progress};
 use crate::runtime::Services;
 use crate::store::{Batch, Table};
+pub(crate) use link::parse_servers;
 use link::{Fault, Link};
 use peers::{Peer, Peers};
 use wire::{Packet, Presence};
