@@ -46,7 +46,7 @@ pub(super) async fn send(services: &Services, call: &Call) {
         if let Err(error) =
             timeout(PATIENCE, run(command, &body)).await.unwrap_or_else(|late| Err(late.into()))
         {
-            tracing::warn!(actor = "attention", "the command for alerts failed: {error}");
+            tracing::warn!("the command for alerts failed: {error}");
         }
     }
     if let Some(webhook) = alerts.webhook.clone() {
@@ -62,7 +62,7 @@ pub(super) async fn send(services: &Services, call: &Call) {
             } else {
                 error.to_string()
             };
-            tracing::warn!(actor = "attention", "the webhook for alerts failed: {error}");
+            tracing::warn!("the webhook for alerts failed: {error}");
         }
     }
 }

@@ -10,6 +10,7 @@ use actix::prelude::*;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::timeout;
+use tracing::Instrument;
 use troupe_protocol::{Address, BlockId, Call, CallKey, Error, ErrorCode, Event, Outcome, Widget, limits};
 
 use super::{WIDGETS, alert};
@@ -286,10 +287,11 @@ impl CallActor {
             let (services, stored) = (this.state.services.clone(), this.state.stored.clone());
             services.store.commit_unwatched(Batch::default().put(ALERTED, key, &true));
             // An answer does not cut a command off half way.
-            actix::spawn(async move {
+            let alert = async move {
                 alert::send(&services, &stored.call).await;
                 drop(turn);
-            });
+            };
+            actix::spawn(alert.in_current_span());
         }));
     }
 
