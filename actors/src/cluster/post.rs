@@ -103,7 +103,7 @@ impl Node {
         let too_large = |what| {
             format!("the {what} is larger than the {most} bytes that NATS carries; raise its max_payload")
         };
-        let mut packet = Filling { items: Vec::new(), bytes: 0 };
+        let mut packet = Filling::new(most);
         let mut receipts: Vec<_> =
             self.outbox(node, |outbox| outbox.receipts.values().take(PACKET_ITEMS / 2).cloned().collect());
         receipts.retain(|(id, progress)| {
@@ -260,13 +260,20 @@ type Taken<'a> = futures_util::future::LocalBoxFuture<'a, Result<(), Error>>;
 struct Filling {
     items: Vec<Item>,
     bytes: usize,
+    most_bytes: usize,
 }
 
 impl Filling {
+    /// `carried` is the most that NATS takes, which may be less than a usual packet.
+    fn new(carried: usize) -> Self {
+        Self { items: Vec::new(), bytes: 0, most_bytes: carried.min(PACKET_BYTES) }
+    }
+
     /// False if it is full. It then takes no more, so that nothing overtakes what it refused.
     fn add(&mut self, item: Item) -> bool {
         self.bytes += size_of_item(&item) + 1;
-        let fits = self.items.is_empty() || (self.bytes <= PACKET_BYTES && self.items.len() < PACKET_ITEMS);
+        let fits =
+            self.items.is_empty() || (self.bytes <= self.most_bytes && self.items.len() < PACKET_ITEMS);
         self.items.extend(fits.then_some(item));
         fits
     }
@@ -302,4 +309,11 @@ fn old_news_does_not_replace_an_answer_that_is_still_owed() {
         outbox.owe(id.clone(), progress);
     }
     assert_eq!(Vec::from_iter(outbox.receipts.into_values()), [(id, answer)]);
+}
+
+#[test]
+fn a_packet_is_no_larger_than_nats_carries() {
+    let receipt = || Item::Receipt(RequestId::random(), Progress::Answered("x".repeat(400)));
+    let mut packet = Filling::new(1_000);
+    assert_eq!([(); 3].map(|()| packet.add(receipt())), [true, true, false]);
 }
