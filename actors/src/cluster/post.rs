@@ -119,6 +119,10 @@ impl Node {
             let after = self.outbox(node, |outbox| outbox.sent.get(&target).copied().unwrap_or(0));
             let letters =
                 messaging.insist(Fetch { block: target, taken: 0, after, most: PACKET_ITEMS + 1 }).await?;
+            // More may follow, even if some of these are left out and the packet does not fill.
+            if letters.len() > PACKET_ITEMS {
+                self.stir(node, target);
+            }
             for letter in letters.into_iter().filter(|letter| letter.ticket.take()) {
                 let item = item_of(&letter, target, self.services.settings.messages.hold);
                 if size_of_item(&item) > most {
