@@ -83,9 +83,11 @@ impl Node {
         let key = self.key_of(&from).unwrap_or(key);
         if from.is(self.rules.node.as_str()) {
             return;
-        } else if !is_by(&key)
-            || (self.peers.borrow().len() >= NODES && !self.peers.borrow().contains_key(&id))
-        {
+        } else if self.peers.borrow().len() >= NODES && !self.peers.borrow().contains_key(&id) {
+            return self.complain(format!(
+                "{NODES} nodes are known, which is the limit, so new ones are ignored; see `troupe fleet --forget`"
+            ));
+        } else if !is_by(&key) {
             return self.complain(format!("a node that calls itself {from} does not have that node's key; if it was installed afresh, run `troupe fleet --forget {from}`, or correct its key under [cluster.keys]"));
         }
         let calls = calls
