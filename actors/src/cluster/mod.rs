@@ -1,10 +1,15 @@
 //! The `cluster` actor: this server as one node of a fleet, over NATS.
 //!
 //! Its handlers answer from what it has heard, and only an answer to another node's call waits on NATS.
+//!
+//! The sender's node keeps a letter until a receipt ends it, and sends it again whenever either side may have
+//! forgotten something. The target's node knows a repeat by its id. So NATS is only trusted to keep order.
 
+mod answers;
+mod incoming;
 mod link;
+mod outgoing;
 mod peers;
-mod post;
 mod presence;
 mod wire;
 
@@ -38,25 +43,37 @@ const SEEDS: Table<String> = Table::new("node-seed");
 /// The wait before connecting again.
 const RETRY: Duration = Duration::from_millis(500);
 
-pub(crate) struct Cluster(Rc<Node>);
+pub(crate) struct Cluster(Rc<OwnNode>);
 
 /// What the actor's handlers and its connection's tasks share, on its one thread.
-struct Node {
+struct OwnNode {
     services: Arc<Services>,
     rules: ClusterRules,
     key: KeyPair,
+    /// New in each incarnation, which tells the others to send their letters again.
     run: String,
     peers: RefCell<Peers>,
-    outboxes: RefCell<HashMap<Name, post::Outbox>>,
+    outboxes: RefCell<HashMap<Name, outgoing::Outbox>>,
+    /// The nodes whose letters are all to be sent again. None stands for every node.
     repeats: RefCell<Vec<Option<Name>>>,
+    /// Wakes the task that sends.
     has_post: Notify,
     client: RefCell<Option<async_nats::Client>>,
+    /// The last complaint, which `troupe fleet` shows.
     trouble: RefCell<Option<String>>,
 }
 
-impl Node {
+/// A packet for this node.
+struct Opened<T> {
+    from: Name,
+    body: T,
+    /// It is signed with the key that is known for `from`.
+    is_proved: bool,
+}
+
+impl OwnNode {
     async fn stay_connected(self: Rc<Self>) {
-        // Others remember the first key that they see.
+        // Others remember the first key that they see, so ours must be on disk before it is shown.
         drop(self.services.store.barrier().await);
         loop {
             let Err(fault) = self.serve().await else { continue };
@@ -107,11 +124,11 @@ impl Node {
         wire::seal(&self.key, &Packet { from: self.rules.node.clone(), to: to.cloned(), body })
     }
 
-    /// A packet for this node: its sender, its body, and whether that sender is proved.
-    fn open<T: DeserializeOwned>(&self, bytes: &[u8]) -> Option<(Name, T, bool)> {
+    /// None if it is malformed, or for another node.
+    fn open<T: DeserializeOwned>(&self, bytes: &[u8]) -> Option<Opened<T>> {
         let (Packet { from, to, body }, is_by) = wire::open(bytes)?;
         let is_proved = self.key_of(&from).is_some_and(|key| is_by(&key));
-        to?.is(self.rules.node.as_str()).then_some((from, body, is_proved))
+        to?.is(self.rules.node.as_str()).then_some(Opened { from, body, is_proved })
     }
 
     fn calls(&self) -> Vec<Call> {
@@ -122,6 +139,7 @@ impl Node {
 impl Supervised for Cluster {
     const KIND: &'static str = "cluster";
     const MAILBOX: usize = 65_536;
+    /// The string is the node's [`seed`].
     type Kept = (Arc<Services>, ClusterRules, String);
 
     fn incarnate(kept: Kept<Self>) -> Result<Self, Error> {
@@ -131,7 +149,7 @@ impl Supervised for Cluster {
         let known = services.store.all(PEERS)?.into_iter().map(|peer| (peer.name.lowercase(), peer));
         let (peers, run) = (RefCell::new(known.collect()), RequestId::random().to_string());
         let (outboxes, repeats, has_post, client, trouble) = Default::default();
-        Ok(Self(Rc::new(Node {
+        Ok(Self(Rc::new(OwnNode {
             services,
             rules,
             key,
@@ -191,6 +209,7 @@ impl Handler<Moved> for Cluster {
     }
 }
 
+/// Finds an agent on `node`, or on any other node.
 #[derive(Clone, Message)]
 #[rtype(result = "Result<Addressee, Error>")]
 pub(crate) struct Find {
@@ -236,6 +255,7 @@ impl Handler<Survey> for Cluster {
     }
 }
 
+/// Forgets a node that is down, and its key.
 #[derive(Message)]
 #[rtype(result = "Result<(), Error>")]
 pub(crate) struct Forget(pub Name);
@@ -262,14 +282,17 @@ impl Handler<Forget> for Cluster {
 /// Answers another node's call, by a prefix of its key. None if no node has it.
 #[derive(Message)]
 #[rtype(result = "Result<Option<Call>, Error>")]
-pub(crate) struct AnswerElsewhere(pub String, pub String);
+pub(crate) struct AnswerElsewhere {
+    pub key: String,
+    pub answer: String,
+}
 
 impl Handler<AnswerElsewhere> for Cluster {
     type Result = ResponseActFuture<Self, Result<Option<Call>, Error>>;
 
     fn handle(
         &mut self,
-        AnswerElsewhere(key, answer): AnswerElsewhere,
+        AnswerElsewhere { key, answer }: AnswerElsewhere,
         _: &mut Context<Self>,
     ) -> Self::Result {
         let node = self.0.clone();

@@ -38,13 +38,14 @@ impl Peer {
     }
 }
 
+/// By name, in lower case.
 pub(super) type Peers = BTreeMap<String, Peer>;
 
 pub(super) fn unheard_of(node: &str) -> Error {
     Error::not_found(format!("no node called {node:?} has been heard of; `troupe fleet` lists them"))
 }
 
-/// Without a node, those that are up come first. Among an agent's names, the living come first.
+/// Of several agents that fit, one on a node that is up wins; then one that has not exited.
 pub(super) fn find(peers: &Peers, target: &str, node: Option<&str>) -> Result<Addressee, Error> {
     let fits = |agent: &Addressee| {
         [&agent.name, &agent.stable_name, &agent.uid].into_iter().flatten().any(|name| name.is(target))

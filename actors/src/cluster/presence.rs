@@ -1,34 +1,33 @@
-//! Telling the fleet of this node's agents and calls, hearing of the others', and answering calls across nodes.
+//! Telling the fleet of this node's agents and calls, and hearing of the others'.
 
 use std::time::{Duration, Instant};
 
 use futures_util::StreamExt;
 use tokio::time::{sleep, timeout};
 use troupe_protocol::text::shortened;
-use troupe_protocol::{
-    Address, Addressee, AuditKind, AuditRow, Call, Error, ErrorCode, Event, Name, Outcome, Trust,
-};
+use troupe_protocol::{Addressee, Call, Error, Event};
 
-use super::link::{Fault, Link, subject};
+use super::link::{Fault, Link};
 use super::peers::{EXPIRY, Peer};
-use super::wire::{self, Answer, Packet, Presence};
-use super::{Node, PEERS};
-use crate::messaging::audit::Audited;
+use super::wire::{self, Packet, Presence};
+use super::{OwnNode, PEERS};
 use crate::store::Batch;
 use crate::{attention, registry};
 
+/// How often a node announces itself while nothing changes.
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
 /// The least time between two announcements, for each node that has to read them.
 const PAUSE_PER_NODE: Duration = Duration::from_millis(50);
 
-/// What an announcement carries of the open calls. A longer one can be answered only at its own node.
+/// The open calls in an announcement, and the detail of each. A call with more is answered only at its own node.
 const CALLS: usize = 32;
 const DETAIL_CHARS: usize = 4_000;
 
+/// The most other nodes that are remembered.
 const NODES: usize = 1_000;
 
-impl Node {
+impl OwnNode {
     async fn presence(&self) -> Result<Presence, Error> {
         let blocks = self.services.registry.insist(registry::List).await?;
         let agents = blocks.iter().filter(|block| block.has_agent());
@@ -122,81 +121,5 @@ impl Node {
             before.iter().filter(|call| lacks(now, call)).map(|call| Call { active: false, ..call.clone() });
         let opened = now.iter().filter(|call| lacks(before, call)).cloned();
         ended.chain(opened).for_each(|call| self.services.bus.publish(Event::UserAttention(call)));
-    }
-
-    pub(super) async fn take_answers(&self, link: &Link) -> Result<(), Fault> {
-        let mut requests = link.client.subscribe(subject("answer", &self.rules.node)).await?;
-        while let Some(request) = requests.next().await {
-            let (Some(reply), Some((from, answer, is_proved))) =
-                (request.reply, self.open::<Answer>(&request.payload))
-            else {
-                continue;
-            };
-            let outcome = self.settle(&from, answer, is_proved).await;
-            link.client.publish(reply, self.seal(Some(&from), &outcome)).await?;
-        }
-        Err("the connection has closed".into())
-    }
-
-    async fn settle(
-        &self,
-        from: &Name,
-        Answer { key, answer }: Answer,
-        is_proved: bool,
-    ) -> Result<Call, Error> {
-        if !is_proved || !self.rules.answers_from.iter().any(|node| node.is(from.as_str())) {
-            let message = format!(
-                "{} takes no answers from {from}; it opts in with answers_from under [cluster]",
-                self.rules.node
-            );
-            return Err(Error::new(ErrorCode::Forbidden, message));
-        }
-        let call = self.services.attention.insist(attention::Find(key.to_string())).await??;
-        if call.describe().is_secret {
-            return Err(Error::new(ErrorCode::Forbidden, "a secret is typed only at its own node"));
-        }
-        let answer = call.describe().accept(&answer)?;
-        call.settle(Outcome::Answered { answer }).await?;
-        let row = AuditRow {
-            event_kind: AuditKind::Decision,
-            target_agent: Address::of_call(key).to_string(),
-            block_id: call.block_id(),
-            source_agent: Some(format!("operator@{from}")),
-            trust: Some(Trust::FleetVerified),
-            success: true,
-            outcome: "answered".to_owned(),
-            ..AuditRow::default()
-        };
-        drop(self.services.messaging.ask(Audited(row)).await);
-        Ok(call.describe())
-    }
-
-    pub(super) async fn answer(&self, prefix: &str, answer: String) -> Result<Option<Call>, Error> {
-        let call =
-            match &*Vec::from_iter(self.calls().into_iter().filter(|call| call.key.starts_with(prefix))) {
-                [] => return Ok(None),
-                [only] => only.clone(),
-                _ => {
-                    return Err(Error::new(
-                        ErrorCode::Ambiguous,
-                        "several calls have a key that begins so; give more of it",
-                    ));
-                }
-            };
-        let (answer, node) = (call.accept(&answer)?, call.node.as_ref().unwrap_or(&self.rules.node));
-        let unreachable = || {
-            Error::new(
-                ErrorCode::Unavailable,
-                format!("{node} cannot be reached; see whether the call is still open"),
-            )
-        };
-        let client = self.client.borrow().clone().ok_or_else(unreachable)?;
-        let reply = client
-            .request(subject("answer", node), self.seal(Some(node), &Answer { key: call.key, answer }))
-            .await;
-        match reply.ok().and_then(|reply| self.open::<Result<Call, Error>>(&reply.payload)) {
-            Some((from, outcome, true)) if from == *node => outcome.map(Some),
-            _ => Err(unreachable()),
-        }
     }
 }

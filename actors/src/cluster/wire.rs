@@ -48,7 +48,7 @@ pub(super) fn seal<T: Serialize>(key: &KeyPair, packet: &Packet<T>) -> Bytes {
     [key.sign(&json).unwrap_or_else(|_| vec![0; SIGNATURE_BYTES]), vec![b'\n'], json].concat().into()
 }
 
-/// With a test of whether a public key signed it.
+/// The packet, and a test of whether a given public key signed it.
 pub(super) fn open<T: DeserializeOwned>(bytes: &[u8]) -> Option<(Packet<T>, impl Fn(&str) -> bool)> {
     let (signature, rest) = bytes.split_at_checked(SIGNATURE_BYTES)?;
     let json = rest.strip_prefix(b"\n")?;

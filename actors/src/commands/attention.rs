@@ -123,7 +123,10 @@ impl Run for AnswerCall {
             &runtime.services.cluster,
         ) {
             (Err(absent), Some(cluster)) if absent.code == ErrorCode::NotFound => {
-                return cluster.ask(AnswerElsewhere(self.key, self.answer)).await??.ok_or(absent);
+                return cluster
+                    .ask(AnswerElsewhere { key: self.key, answer: self.answer })
+                    .await??
+                    .ok_or(absent);
             }
             (found, _) => found?,
         };

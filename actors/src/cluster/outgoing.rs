@@ -1,20 +1,14 @@
-//! Letters and receipts between nodes.
-//!
-//! The sender's node keeps a letter until a receipt ends it, and sends it again whenever either side may have
-//! forgotten something. The target's node knows a repeat by its id. So NATS is only trusted to keep order.
+//! Sending other nodes the letters for their agents, and the receipts for the letters that they sent.
 
 use std::collections::{BTreeMap, HashMap};
 
 use futures_util::future::{join_all, try_join_all};
-use futures_util::{FutureExt, StreamExt};
-use troupe_protocol::{BlockId, Error, ErrorCode, Name, RequestId, Sender};
+use troupe_protocol::{BlockId, Name, RequestId};
 
-use super::Node;
-use super::link::{Fault, Link, PATIENCE, subject};
+use super::OwnNode;
+use super::link::{Fault, Link, subject};
 use super::wire::Item;
-use crate::access::digest;
-use crate::messaging::{Fetch, Holding, Letter, List, Look, Progress, Refused, Report, Submit, Terms};
-use crate::{now_ms, registry};
+use crate::messaging::{Fetch, Holding, Letter, List, Progress, Report, Terms};
 
 /// A packet stops growing at this many letters or receipts, or bytes.
 const PACKET_ITEMS: usize = 256;
@@ -30,11 +24,12 @@ pub(super) struct Outbox {
     stirred: Vec<BlockId>,
     /// The last letter that NATS has taken for each target.
     sent: HashMap<BlockId, u64>,
+    /// The latest progress of that node's letters, by their ids there.
     receipts: BTreeMap<String, (RequestId, Progress)>,
 }
 
 impl Outbox {
-    /// What was looked up for a letter can come here after later news of it.
+    /// Keeps the furthest progress: what was looked up for a repeated letter may be older than what is owed.
     fn owe(&mut self, id: RequestId, progress: Progress) {
         let stage = |progress: &Progress| match progress {
             Progress::Typing | Progress::Untyped => 0,
@@ -48,11 +43,13 @@ impl Outbox {
     }
 }
 
-impl Node {
+impl OwnNode {
     pub(super) fn stir(&self, node: &Name, target: BlockId) {
-        let mut outboxes = self.outboxes.borrow_mut();
-        let stirred = &mut outboxes.entry(node.clone()).or_default().stirred;
-        stirred.extend((!stirred.contains(&target)).then_some(target));
+        self.outbox(node, |outbox| {
+            if !outbox.stirred.contains(&target) {
+                outbox.stirred.push(target);
+            }
+        });
         self.has_post.notify_one();
     }
 
@@ -82,10 +79,11 @@ impl Node {
                     .filter(|(node, _)| is_repeated(node))
                     .for_each(|(_, outbox)| outbox.sent.clear());
                 for pending in self.services.messaging.insist(List::default()).await? {
-                    let node = pending.node.filter(is_repeated);
-                    node.zip(pending.receipt.block_id)
-                        .into_iter()
-                        .for_each(|(node, target)| self.stir(&node, target));
+                    if let Some((node, target)) =
+                        pending.node.filter(is_repeated).zip(pending.receipt.block_id)
+                    {
+                        self.stir(&node, target);
+                    }
                 }
             }
             let nodes: Vec<_> = self.outboxes.borrow().keys().cloned().collect();
@@ -157,110 +155,15 @@ impl Node {
                     outbox.receipts.remove(id.as_str());
                 }
             }
-            (!outbox.receipts.is_empty()).then(|| self.has_post.notify_one());
+            if !outbox.receipts.is_empty() {
+                self.has_post.notify_one();
+            }
         });
         Ok(())
     }
-
-    pub(super) async fn receive(&self, link: &Link) -> Result<(), Fault> {
-        let mut packets = link
-            .inbox
-            .stream()
-            .max_messages_per_batch(16)
-            .heartbeat(PATIENCE)
-            .expires(5 * PATIENCE)
-            .messages()
-            .await?;
-        while let Some(packet) = packets.next().await {
-            let packet = packet?;
-            if let Some((node, items, is_proved)) = self.open::<Vec<Item>>(&packet.payload) {
-                // Each is queued in turn, and they share a commit.
-                let mut stored = Vec::new();
-                for item in items {
-                    stored.push(self.take(&node, item, is_proved).await?);
-                }
-                try_join_all(stored).await?;
-            }
-            packet.ack().await?;
-        }
-        Err("the connection has closed".into())
-    }
-
-    async fn take<'a>(&'a self, node: &'a Name, item: Item, is_proved: bool) -> Result<Taken<'a>, Error> {
-        let messaging = &self.services.messaging;
-        let (id, from, target, body, terms) = match item {
-            Item::Letter { id, from, target, body, terms } => (id, from, target, body, terms),
-            Item::Receipt(id, progress) => {
-                let is_its_own = messaging
-                    .insist(Look(id.clone()))
-                    .await?
-                    .is_ok_and(|header| header.terms.node.as_ref() == Some(node));
-                let stored = (is_proved && is_its_own).then(|| messaging.insist(Report(id, progress)));
-                return Ok(Box::pin(async move {
-                    futures_util::future::OptionFuture::from(stored).await.unwrap_or(Ok(Ok(())))?
-                }));
-            }
-        };
-        let block =
-            self.services.registry.insist(registry::Get(target)).await?.filter(|block| block.has_agent());
-        let (blockid, name, in_container) = match from {
-            Sender::Block { blockid, name, in_container } => (Some(blockid), name, in_container),
-            Sender::Declared { name } => (None, Some(name), false),
-            _ => (None, None, false),
-        };
-        // The same script on two machines chooses the same ids.
-        let is_taken = messaging
-            .insist(Look(id.clone()))
-            .await?
-            .is_ok_and(|other| other.receipt.from.node() != Some(node));
-        let id_here: RequestId =
-            if is_taken { format!("{node}:{:.16}", digest(id.as_str())).parse()? } else { id.clone() };
-        let terms = Terms {
-            to: block.as_ref().map_or(target.to_string(), |block| block.label()),
-            for_agent: true,
-            to_container: block.as_ref().is_some_and(|block| block.is_contained()),
-            priority: terms.priority,
-            tier: terms.tier,
-            own_turn: terms.own_turn,
-            reply_to: terms.reply_to,
-            depth_elsewhere: terms.depth_elsewhere,
-            expires_elsewhere: terms.expires_elsewhere,
-            id_elsewhere: is_taken.then(|| id.clone()),
-            ..Terms::default()
-        };
-        let from = Sender::Remote { node: node.clone(), blockid, name, is_proved, in_container };
-        let is_late = terms.expires_elsewhere.is_some_and(|at_ms| at_ms <= now_ms());
-        let refusal = match block {
-            None => Some(Error::not_found("its target was closed")),
-            Some(_) if is_late => Some(Error::not_found("it was held for too long on its way")),
-            Some(_) => crate::commands::check_text(&body).err(),
-        };
-        let submit = Submit { id: id_here.clone(), from, target: Some(target), body, terms };
-        let filed: Taken = match refusal {
-            Some(error) => Box::pin(messaging.ask(Refused(submit, error)).map(|filed| filed?.map(drop))),
-            None => Box::pin(messaging.ask(submit).map(|filed| filed?.map(drop))),
-        };
-        Ok(Box::pin(async move {
-            match filed.await {
-                // The packet comes again.
-                Err(error) if matches!(error.code, ErrorCode::Unavailable | ErrorCode::Internal) => {
-                    return Err(error);
-                }
-                Err(error) => self.owe(node, id, Progress::Undeliverable(error.message)),
-                Ok(()) => messaging
-                    .insist(Look(id_here))
-                    .await??
-                    .progress()
-                    .into_iter()
-                    .for_each(|progress| self.owe(node, id.clone(), progress)),
-            }
-            Ok(())
-        }))
-    }
 }
 
-type Taken<'a> = futures_util::future::LocalBoxFuture<'a, Result<(), Error>>;
-
+/// A packet that is being put together.
 struct Filling {
     items: Vec<Item>,
     bytes: usize,
