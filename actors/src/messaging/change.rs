@@ -8,6 +8,7 @@ use futures_util::future::join_all;
 use serde::Serialize;
 use troupe_protocol::{Event, MessageState, RequestId};
 
+use super::notes::Ended;
 use super::{BODIES, HEADERS, Header, Messaging, Progress, Stored, Target, Ticket, UNFINISHED};
 use crate::attention::Withdraw;
 use crate::now_ms;
@@ -93,10 +94,10 @@ impl Messaging {
                 if header.receipt.state > MessageState::Failed {
                     change.stirred.insert(header.target());
                 }
-                ended.push((header, was_awaited));
+                ended.push(Ended { header, was_awaited });
             }
         }
-        let keys: HashSet<_> = ended.iter().filter_map(|(header, _)| header.call_key()).collect();
+        let keys: HashSet<_> = ended.iter().filter_map(|ended| ended.header.call_key()).collect();
         for key in keys {
             if self.ledger.all(|letter| letter.header.call_key() == Some(key)).is_empty() {
                 drop(self.state.services.attention.tell(Withdraw::Call(key)));
