@@ -1,4 +1,6 @@
 //! The audit log: numbered rows in the store, of which only the newest are kept.
+//!
+//! A row's number says which row it pushes out, so the log needs no [`crate::store::Ring`].
 
 use actix::prelude::*;
 use troupe_protocol::command::ListAudit;

@@ -91,7 +91,7 @@ impl Messaging {
                 change.remove(UNFINISHED, id);
                 self.retire(id, change);
                 change.finished.push(id.clone());
-                if header.receipt.state > MessageState::Failed {
+                if matches!(header.receipt.state, MessageState::Expired | MessageState::Cancelled) {
                     change.stirred.insert(header.target());
                 }
                 ended.push(Ended { header, was_awaited });

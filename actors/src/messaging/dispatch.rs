@@ -31,13 +31,13 @@ impl Messaging {
         }
         let collected = self.serve_collector(id);
         let found = self.state.services.registry.insist(registry::Get(id));
-        let nudged = async move {
+        let told = async move {
             let Some(block) = found.await? else { return Ok::<_, Error>(false) };
-            // A block that misses the nudge fetches its mail when it restarts.
+            // A block that misses this fetches its mail when it restarts.
             tokio::time::timeout(TARGET_PATIENCE, block.check_mail()).await.unwrap_or(Ok(())).map(|()| true)
         };
-        let nudged = collected.then(|(), this, _| nudged.into_actor(this));
-        Box::pin(nudged.map(move |exists, this, ctx| match exists {
+        let told = collected.then(|(), this, _| told.into_actor(this));
+        Box::pin(told.map(move |exists, this, ctx| match exists {
             Ok(true) => {}
             Ok(false) => this.fail_all(id, ctx),
             Err(error) => this.ledger.hold(target, Some(error.message)),

@@ -20,16 +20,22 @@ pub(crate) struct Collect {
     pub block: BlockId,
     /// It has no other way to get its messages, and answers with replies.
     pub is_outside: bool,
+    /// Acknowledges those that it has collected, up to this one.
     pub after: u64,
     pub most: usize,
+    /// With nothing to collect, the reply waits until there is.
     pub waits: bool,
 }
 
-pub(super) struct Collector(Collect, Deferred<Result<Inbox, Error>>);
+/// A request that has not been answered yet.
+pub(super) struct Collector {
+    request: Collect,
+    reply: Deferred<Result<Inbox, Error>>,
+}
 
 impl Collector {
     pub fn refuse(self, error: Error) {
-        self.1.send(Err(error));
+        self.reply.send(Err(error));
     }
 }
 
@@ -47,18 +53,18 @@ impl Handler<Collect> for Messaging {
             let ids: Vec<_> = acknowledged.map(|letter| letter.id().clone()).collect();
             self.advance(&ids, progress, &mut change);
         }
-        let collector = Collector(collect, reply.clone());
+        let collector = Collector { request: collect, reply: reply.clone() };
         ctx.spawn(self.commit(change).then(move |stored, this, _| {
             match stored {
-                Err(error) => collector.1.send(Err(error)),
-                Ok(()) if collector.0.most == 0 => collector.1.send(Ok(Inbox::default())),
+                Err(error) => collector.reply.send(Err(error)),
+                Ok(()) if collector.request.most == 0 => collector.reply.send(Ok(Inbox::default())),
                 // Only the latest one waits, or two would each be given the same messages.
-                Ok(()) => match (collector.0.waits, this.collectors.insert(block, collector)) {
+                Ok(()) => match (collector.request.waits, this.collectors.insert(block, collector)) {
                     (true, Some(old)) => old.refuse(Error::new(
                         ErrorCode::Conflict,
                         "another request now waits for these messages",
                     )),
-                    (false, Some(old)) => old.1.send(Ok(Inbox::default())),
+                    (false, Some(old)) => old.reply.send(Ok(Inbox::default())),
                     (_, None) => {}
                 },
             }
@@ -71,15 +77,15 @@ impl Handler<Collect> for Messaging {
 impl Messaging {
     /// The future ends once whoever waits for the block's messages has been given what there is.
     pub(super) fn serve_collector(&mut self, block: BlockId) -> ResponseActFuture<Self, ()> {
-        let Some(Collector(collect, reply)) =
-            self.collectors.remove(&block).filter(|one| !one.1.is_abandoned())
+        let Some(Collector { request: collect, reply }) =
+            self.collectors.remove(&block).filter(|one| !one.reply.is_abandoned())
         else {
             return Box::pin(fut::ready(()));
         };
         let inbox = self.gather(&collect);
         if inbox.messages.is_empty() {
             match collect.waits && !inbox.has_prompt {
-                true => drop(self.collectors.insert(block, Collector(collect, reply))),
+                true => drop(self.collectors.insert(block, Collector { request: collect, reply })),
                 false => reply.send(Ok(inbox)),
             }
             return Box::pin(fut::ready(()));

@@ -25,13 +25,14 @@ struct Queue {
 #[derive(Default)]
 pub struct Ledger {
     queues: HashMap<Target, Queue>,
+    /// Each message's queue, and its key there.
     places: HashMap<RequestId, (Target, u64)>,
     bytes: usize,
     bytes_by_sender: HashMap<Option<BlockId>, usize>,
 }
 
 impl Ledger {
-    /// An `agent` gets only its share of the room.
+    /// An agent gets only its share of the room.
     pub fn check_room(&self, submit: &Submit) -> Result<(), Error> {
         let (target, bytes) = (submit.target, submit.body.len());
         let agent = submit.from.block().filter(|_| submit.terms.by_agent);
@@ -107,7 +108,7 @@ impl Ledger {
         self.all(which).into_iter().map(|letter| letter.id().clone()).collect()
     }
 
-    /// A target's messages after `seq`. Nothing overtakes a message that is still being stored.
+    /// A target's messages that follow `after`. Nothing overtakes a message that is still being stored.
     pub fn stored(&self, target: Target, after: u64) -> impl Iterator<Item = &Letter> {
         let entries =
             self.queues.get(&target).into_iter().flat_map(move |queue| queue.entries.range(after + 1..));

@@ -19,11 +19,13 @@ pub struct Terms {
     pub identity: Option<Name>,
     pub priority: Priority,
     pub tier: Tier,
+    /// It asks for an answer, and so gets a turn to itself.
     pub own_turn: bool,
     /// Its sender is an agent: one that is limited, and that can be sent notes.
     pub by_agent: bool,
     /// It is for an agent, and no other program in that terminal may get it.
     pub for_agent: bool,
+    /// Its target is in a container.
     pub to_container: bool,
     pub reply_to: Option<RequestId>,
     pub is_broadcast: bool,
@@ -88,6 +90,7 @@ impl Ticket {
     const TAKEN: u8 = 1;
     const VOID: u8 = 2;
 
+    /// True if it is now `to`, also if it was already.
     fn change(&self, from: u8, to: u8) -> bool {
         self.0.compare_exchange(from, to, SeqCst, SeqCst).map_or_else(|now| now == to, |_| true)
     }
@@ -143,7 +146,7 @@ impl Letter {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Progress {
-    /// A terminal is about to type it.
+    /// A terminal is about to type it, or the cluster to send it to its node.
     Typing,
     /// It did not, after all.
     Untyped,

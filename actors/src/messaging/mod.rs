@@ -52,7 +52,7 @@ pub struct State {
     services: Arc<Services>,
     last_seq: u64,
     /// The last incarnation's. Blocks still hold its tickets.
-    left: Ledger,
+    old_ledger: Ledger,
     ended: Ring,
 }
 
@@ -63,7 +63,7 @@ impl State {
         Ok(Self {
             services: services.clone(),
             last_seq: services.store.epoch(),
-            left: Ledger::default(),
+            old_ledger: Ledger::default(),
             ended,
         })
     }
@@ -80,18 +80,21 @@ pub struct Messaging {
     /// The nudges of this run, which the store may not have yet.
     nudges: HashMap<BlockId, nudges::Streak>,
     last_audit: u64,
-    /// When the next message runs out of time.
+    /// When the next message runs out of time, and the timer for that.
     alarm: Option<(u64, SpawnHandle)>,
 }
 
 impl Messaging {
     fn reload(&mut self) -> Result<(), StoreError> {
-        let left = std::mem::take(&mut self.state.left);
+        let old_ledger = std::mem::take(&mut self.state.old_ledger);
         self.last_audit = audit::last(&self.state.services.store)?;
         for id in self.state.services.store.all(UNFINISHED)? {
             let Some(mut letter) = self.find(&id)? else { continue };
-            letter.ticket =
-                left.get(&id).map(|old| old.ticket.clone()).filter(|old| !old.is_void()).unwrap_or_default();
+            letter.ticket = old_ledger
+                .get(&id)
+                .map(|old| old.ticket.clone())
+                .filter(|old| !old.is_void())
+                .unwrap_or_default();
             self.ledger.insert(letter, true);
         }
         for letter in self.ledger.all(|letter| letter.header.attempted) {
@@ -124,7 +127,7 @@ impl Messaging {
 
 impl Drop for Messaging {
     fn drop(&mut self) {
-        self.state.left = std::mem::take(&mut self.ledger);
+        self.state.old_ledger = std::mem::take(&mut self.ledger);
     }
 }
 
@@ -154,6 +157,7 @@ impl Actor for Messaging {
     }
 }
 
+/// A message's header, whether or not it has ended.
 #[derive(Clone, Message)]
 #[rtype(result = "Result<Header, Error>")]
 pub(crate) struct Look(pub RequestId);
@@ -192,7 +196,7 @@ impl Handler<List> for Messaging {
     }
 }
 
-/// The first of a block's unfinished messages that follow `after`, in order.
+/// At most `most` of a block's unfinished messages that follow `after`, in order.
 #[derive(Clone, Message)]
 #[rtype(result = "Vec<Letter>")]
 pub struct Fetch {

@@ -51,7 +51,10 @@ impl Messaging {
                 _ => target.filter(|target| holders.contains(target)),
             };
             match (aside, holder) {
-                (None, _) if (holder == target && !letter.ticket.is_void()) || !letter.ticket.void() => {}
+                // It is where it belongs.
+                (None, _) if holder == target && !letter.ticket.is_void() => {}
+                // Its block has taken it meanwhile. Otherwise its ticket is void from here on.
+                (None, _) if !letter.ticket.void() => {}
                 (None, None) => {
                     self.edit(id, change, |header| header.aside = Some(Aside::Unclaimed));
                     change.stirred.insert(target);

@@ -30,18 +30,23 @@ struct Cause {
     ended_ms: Option<u64>,
 }
 
+pub(super) struct TooFast {
+    /// It is the first refusal since one was let through.
+    pub is_first: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Senders(HashMap<BlockId, Standing>);
 
 impl Senders {
-    /// The error says whether this is the first refusal since one was let through. A rate of 0 is no limit.
-    pub fn spend(&mut self, agent: BlockId, per_second: u32) -> Result<(), bool> {
+    /// Counts one against an agent's rate. A rate of 0 is no limit.
+    pub fn spend(&mut self, agent: BlockId, per_second: u32) -> Result<(), TooFast> {
         let Some(per_second) = NonZeroU32::new(per_second) else { return Ok(()) };
         let standing = self.0.entry(agent).or_default();
         let quota = Quota::per_second(per_second).allow_burst(per_second.saturating_mul(BURST_SECONDS));
         let is_refused = standing.rate.get_or_insert_with(|| RateLimiter::direct(quota)).check().is_err();
         let was_refused = std::mem::replace(&mut standing.was_refused, is_refused);
-        if is_refused { Err(!was_refused) } else { Ok(()) }
+        if is_refused { Err(TooFast { is_first: !was_refused }) } else { Ok(()) }
     }
 
     /// Takes note of a message that has moved on.

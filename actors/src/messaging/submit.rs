@@ -6,6 +6,7 @@ use actix::prelude::*;
 use troupe_protocol::{BlockId, CallKey, Error, ErrorCode, MessageState, Receipt, RequestId, Sender};
 
 use super::letter::Aside;
+use super::senders::TooFast;
 use super::{
     BODIES, Change, HEADERS, Header, Letter, Messaging, Reply, Stored, Target, Terms, Ticket, UNFINISHED,
 };
@@ -91,7 +92,9 @@ impl Messaging {
         admitted: Result<(), Error>,
         change: Change,
     ) -> Stored<Receipt> {
-        if let (Err(error), true) = (&admitted, change.is_empty()) {
+        if let Err(error) = &admitted
+            && change.is_empty()
+        {
             return Box::pin(fut::err(error.clone()));
         }
         Box::pin(
@@ -100,6 +103,7 @@ impl Messaging {
         )
     }
 
+    /// Whether this very message is known already. It is an error if another has its id.
     pub(super) fn is_retry(&self, submit: &Submit) -> Result<bool, Error> {
         let Some(Letter { header, body, .. }) = self.find(&submit.id)? else { return Ok(false) };
         let is_same_node = submit.from.node().is_some() && submit.from.node() == header.receipt.from.node();
@@ -146,7 +150,7 @@ impl Messaging {
     fn spend(&mut self, submit: &Submit, change: &mut Change) -> Result<(), Error> {
         let Some(agent) = submit.from.block().filter(|_| submit.terms.by_agent) else { return Ok(()) };
         let rate = self.state.services.settings.messages.per_second;
-        let Err(is_first) = self.senders.spend(agent, rate) else { return Ok(()) };
+        let Err(TooFast { is_first }) = self.senders.spend(agent, rate) else { return Ok(()) };
         let error = too_fast(rate);
         if is_first {
             self.audit_refusal(submit, &error, change);
@@ -154,6 +158,7 @@ impl Messaging {
         Err(error)
     }
 
+    /// Puts a new message last in its target's queue, with no check of any limit.
     pub(super) fn file(&mut self, submit: Submit, depth: u32, aside: Option<Aside>, change: &mut Change) {
         let Submit { id, from, target, body, terms } = submit;
         self.state.last_seq += 1;

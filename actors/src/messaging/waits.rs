@@ -11,9 +11,15 @@ use crate::kernel::Deferred;
 struct Waiter {
     wanted: MessageState,
     is_sender: bool,
-    /// An agent whose turn cannot end meanwhile, and the block that it waits for.
-    edge: Option<(BlockId, BlockId)>,
+    edge: Option<Edge>,
     reply: Deferred<Reply>,
+}
+
+/// An agent whose turn cannot end while it waits for `target`. A cycle of these is a deadlock.
+#[derive(Clone, Copy)]
+struct Edge {
+    agent: BlockId,
+    target: BlockId,
 }
 
 #[derive(Default)]
@@ -41,7 +47,8 @@ impl Waits {
     pub fn end_those_of(&mut self, agent: BlockId, error: &Error) -> Vec<RequestId> {
         let mut ids = Vec::new();
         self.0.retain(|id, waiters| {
-            for waiter in waiters.extract_if(.., |waiter| waiter.edge.is_some_and(|(own, _)| own == agent)) {
+            for waiter in waiters.extract_if(.., |waiter| waiter.edge.is_some_and(|edge| edge.agent == agent))
+            {
                 waiter.reply.send(Err(error.clone()));
                 ids.push(id.clone());
             }
@@ -50,12 +57,13 @@ impl Waits {
         ids
     }
 
+    /// Whether `from` is `to`, or waits for it, directly or through others.
     fn leads(&self, from: BlockId, to: BlockId) -> bool {
         let live = self.0.values().flatten().filter(|waiter| !waiter.reply.is_abandoned());
         let edges: Vec<_> = live.filter_map(|waiter| waiter.edge).collect();
         let (mut seen, mut next) = (HashSet::from([from]), vec![from]);
         while let Some(block) = next.pop() {
-            let awaited = edges.iter().filter(|(waiter, _)| *waiter == block).map(|(_, awaited)| *awaited);
+            let awaited = edges.iter().filter(|edge| edge.agent == block).map(|edge| edge.target);
             next.extend(awaited.filter(|awaited| seen.insert(*awaited)));
         }
         seen.contains(&to)
@@ -89,14 +97,12 @@ impl Handler<Track> for Messaging {
             return Deferred::now(self.receipt(&id));
         };
         let (agent, header) = (by.filter(|_| holds_turn), &letter.header);
-        let (edge, is_sender) =
-            (agent.zip(header.target()), by == header.sender().filter(|_| header.terms.by_agent));
-        if edge.is_some_and(|(agent, target)| self.waits.leads(target, agent)) {
-            let error = Error::new(
-                ErrorCode::Conflict,
-                format!("cannot wait for {}: {DEADLOCK}", letter.header.terms.to),
-            );
-            let is_own_ask = letter.header.terms.own_turn && letter.header.sender() == agent;
+        let edge = agent.zip(header.target()).map(|(agent, target)| Edge { agent, target });
+        let is_sender = by == header.sender().filter(|_| header.terms.by_agent);
+        if edge.is_some_and(|edge| self.waits.leads(edge.target, edge.agent)) {
+            let error =
+                Error::new(ErrorCode::Conflict, format!("cannot wait for {}: {DEADLOCK}", header.terms.to));
+            let is_own_ask = header.terms.own_turn && header.sender() == agent;
             if is_own_ask && letter.void() {
                 self.record_unwatched(&[id], Progress::Cancelled(error.message.clone()), ctx);
             }
