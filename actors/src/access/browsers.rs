@@ -17,7 +17,7 @@ use crate::store::{Batch, Store, Table};
 const CODE_LIFETIME: Duration = Duration::from_secs(10 * 60);
 const LABEL_CHARS: usize = 80;
 
-/// Both are keyed by the secret's digest, so the store cannot be read for one. That is a browser's id.
+/// Both are keyed by the secret's digest, so the store gives no secret away. A browser's id is that digest.
 const CODES: Table<Code> = Table::new("signin-code");
 pub(crate) const BROWSERS: Table<Browser> = Table::new("browser");
 
@@ -41,7 +41,7 @@ pub(crate) struct Access {
 }
 
 impl Access {
-    fn alone<T: 'static, F: Future<Output = Result<T, Error>> + 'static>(
+    fn one_at_a_time<T: 'static, F: Future<Output = Result<T, Error>> + 'static>(
         &self,
         work: impl FnOnce(Store) -> F,
     ) -> AtomicResponse<Self, Result<T, Error>> {
@@ -84,7 +84,7 @@ impl Handler<IssueCode> for Access {
     type Result = AtomicResponse<Self, Result<(String, u64), Error>>;
 
     fn handle(&mut self, IssueCode { read_only }: IssueCode, _: &mut Context<Self>) -> Self::Result {
-        self.alone(async move |store| {
+        self.one_at_a_time(async move |store| {
             let (expired, live): (Vec<_>, Vec<_>) =
                 store.all(CODES)?.into_iter().partition(|code| code.expires_ms < now_ms());
             if live.len().max(store.all(BROWSERS)?.len()) >= limits::BROWSERS {
@@ -111,7 +111,7 @@ impl Handler<Redeem> for Access {
     type Result = AtomicResponse<Self, Result<SignedIn, Error>>;
 
     fn handle(&mut self, Redeem(SignIn { code, label }): Redeem, _: &mut Context<Self>) -> Self::Result {
-        self.alone(async move |store| {
+        self.one_at_a_time(async move |store| {
             let Some(code) = store.get(CODES, digest(&code))?.filter(|code| code.expires_ms >= now_ms())
             else {
                 let message = "this sign-in link was used or has expired; run `troupe` for a new one";
@@ -137,7 +137,7 @@ impl Handler<Revoke> for Access {
 
     fn handle(&mut self, Revoke(id): Revoke, _: &mut Context<Self>) -> Self::Result {
         let revocations = self.state.revocations.clone();
-        self.alone(async move |store| {
+        self.one_at_a_time(async move |store| {
             match store.starting_with(BROWSERS, &id)?.as_slice() {
                 [only] if !id.is_empty() => store.commit(Batch::default().remove(BROWSERS, &only.id)).await?,
                 _ => {

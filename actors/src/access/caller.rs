@@ -85,7 +85,7 @@ impl Caller {
         })
     }
 
-    /// The same, if `block` is a drawer: what an agent types there follows its permission policy.
+    /// [`Caller::agent`], if `block` is a drawer: what an agent types there follows its permission policy.
     pub(crate) fn agent_in_drawer(&self, block: &BlockHandle) -> Option<&BlockHandle> {
         block.record().drawer_of.and_then(|_| self.agent())
     }
@@ -94,6 +94,7 @@ impl Caller {
         self.agent().map_or(Typist::Person, |agent| Typist::Agent(agent.id))
     }
 
+    /// `to` completes the refusal "an agent may not …".
     pub(crate) fn must_be_operator(&self, to: &str) -> Result<(), Error> {
         self.agent().map_or(Ok(()), |_| {
             Err(Error::new(ErrorCode::Forbidden, format!("an agent may not {to}; ask the person")))

@@ -234,20 +234,22 @@ struct CallActor {
 impl CallActor {
     fn tell_block(&self, is_open: bool) {
         let Call { key, block_id, .. } = self.state.stored.call;
-        block_id
-            .into_iter()
-            .for_each(|block| drop(self.state.services.registry.tell(Waiting { block, key, is_open })));
+        if let Some(block) = block_id {
+            drop(self.state.services.registry.tell(Waiting { block, key, is_open }));
+        }
     }
 
     fn stand_open(&self, ctx: &mut Context<Self>) {
         self.tell_block(true);
         self.time_out(ctx);
         self.alert_if_unseen(ctx);
-        let (Lifetime::WhileAwaited, mut waiters) =
-            (self.state.stored.lifetime, self.state.waiters.subscribe())
-        else {
-            return;
-        };
+        if self.state.stored.lifetime == Lifetime::WhileAwaited {
+            self.cancel_when_deserted(ctx);
+        }
+    }
+
+    fn cancel_when_deserted(&self, ctx: &mut Context<Self>) {
+        let mut waiters = self.state.waiters.subscribe();
         let deserted = async move {
             let mut patience = FIRST_WAITER;
             while timeout(patience, waiters.wait_for(|count| *count > 0)).await.is_ok_and(|came| came.is_ok())
@@ -277,9 +279,9 @@ impl CallActor {
         }
         let (windows, alerts) = (services.windows.clone(), common.alerts.clone());
         let unseen = async move {
-            windows.until(false).await;
-            while timeout(UNSEEN, windows.until(true)).await.is_ok() {
-                windows.until(false).await;
+            windows.until_none_is_open().await;
+            while timeout(UNSEEN, windows.until_one_is_open()).await.is_ok() {
+                windows.until_none_is_open().await;
             }
             alerts.acquire_owned().await
         };
@@ -304,17 +306,15 @@ impl CallActor {
             Phase::Refused(_) | Phase::Ended(_) => return ctx.stop(),
             Phase::Storing => (Batch::default().put(OPEN, key, stored), Phase::Open),
             Phase::Ending(outcome) => {
-                let batch = Batch::default().remove(OPEN, key).remove(ALERTED, key).put(
-                    ENDED,
-                    key,
-                    &ended(&stored.call, &outcome),
-                );
-                let batch = common
+                let call = ended(&stored.call, &outcome);
+                let mut batch =
+                    Batch::default().remove(OPEN, key).remove(ALERTED, key).put(ENDED, key, &call);
+                batch = common
                     .ended
                     .add(&services.store, batch, key, |batch, oldest| batch.remove(ENDED, oldest));
-                let allowed = stored.widget.iter().filter(|_| outcome.allows());
-                let batch =
-                    allowed.fold(batch, |batch, widget| batch.put(WIDGETS, widget.name.lowercase(), widget));
+                if let Some(widget) = stored.widget.as_ref().filter(|_| outcome.allows()) {
+                    batch = batch.put(WIDGETS, widget.name.lowercase(), widget);
+                }
                 (batch, Phase::Ended(outcome))
             }
         };

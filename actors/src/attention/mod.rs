@@ -185,6 +185,7 @@ impl Handler<Foremost> for Attention {
 #[rtype(result = "()")]
 pub enum Withdraw {
     Call(CallKey),
+    /// All of a block's calls but its notices, which outlive it.
     AllOf(BlockId),
     /// Those of its calls that are not messages, which stand without their sender's process.
     AskedBy(BlockId),

@@ -10,11 +10,14 @@ use uuid::Uuid;
 pub(crate) struct Windows(watch::Sender<BTreeMap<Uuid, Window>>);
 
 /// One socket's place among them, for as long as this is kept.
-pub(crate) struct Seat(Windows, Uuid);
+pub(crate) struct Seat {
+    windows: Windows,
+    id: Uuid,
+}
 
 impl Windows {
     pub fn seat(&self) -> Seat {
-        Seat(self.clone(), Uuid::new_v4())
+        Seat { windows: self.clone(), id: Uuid::new_v4() }
     }
 
     pub fn showing(&self, block: Option<BlockId>) -> Vec<String> {
@@ -24,19 +27,23 @@ impl Windows {
         showing.map(|window| window.window_id.to_string()).collect()
     }
 
-    pub(super) async fn until(&self, any_is_open: bool) {
-        drop(self.0.subscribe().wait_for(|windows| windows.is_empty() != any_is_open).await);
+    pub(super) async fn until_one_is_open(&self) {
+        drop(self.0.subscribe().wait_for(|windows| !windows.is_empty()).await);
+    }
+
+    pub(super) async fn until_none_is_open(&self) {
+        drop(self.0.subscribe().wait_for(BTreeMap::is_empty).await);
     }
 }
 
 impl Seat {
     pub fn show(&self, window: Window) {
-        self.0.0.send_modify(|windows| _ = windows.insert(self.1, window));
+        self.windows.0.send_modify(|windows| _ = windows.insert(self.id, window));
     }
 }
 
 impl Drop for Seat {
     fn drop(&mut self) {
-        self.0.0.send_if_modified(|windows| windows.remove(&self.1).is_some());
+        self.windows.0.send_if_modified(|windows| windows.remove(&self.id).is_some());
     }
 }

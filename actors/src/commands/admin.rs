@@ -25,18 +25,18 @@ impl Run for ListActors {
 impl Run for RestartActor {
     async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<ActorInfo, Error> {
         let node = runtime.actor(caller, &self.address).await?;
-        after(&node, node.restart()).await
+        describe_after(&node, node.restart()).await
     }
 }
 
 impl Run for CrashActor {
     async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<ActorInfo, Error> {
         let node = runtime.actor(caller, &self.address).await?;
-        after(&node, node.crash()).await
+        describe_after(&node, node.crash()).await
     }
 }
 
-async fn after(node: &Node, action: impl Future<Output = ()>) -> Result<ActorInfo, Error> {
+async fn describe_after(node: &Node, action: impl Future<Output = ()>) -> Result<ActorInfo, Error> {
     tokio::time::timeout(ACTOR_PATIENCE, action).await.map(|()| node.describe()).map_err(|_| {
         Error::new(
             ErrorCode::Unavailable,

@@ -52,10 +52,10 @@ impl Run for OpenCall {
             (kind @ (CallKind::Permission | CallKind::Consent), None, None, true) => {
                 Call { kind, ..Call::permission(block, &text, now) }
             }
-            (CallKind::Browser, Some(url), None, true) => Call::browser(block, &text, link(url)?, now),
+            (CallKind::Browser, Some(url), None, true) => Call::browser(block, &text, checked_url(url)?, now),
             (kind @ CallKind::Widget, None, Some(widget), true) => Call {
                 kind,
-                ..Call::permission(block, &format!("{}\nbecause: {text}", runtime.vet(widget)?), now)
+                ..Call::permission(block, &format!("{}\nbecause: {text}", runtime.check_widget(widget)?), now)
             },
             _ => {
                 return Err(Error::invalid(
@@ -76,7 +76,7 @@ impl Run for OpenCall {
 
 const URL_BYTES: usize = 8 << 10;
 
-pub(super) fn link(url: String) -> Result<String, Error> {
+pub(super) fn checked_url(url: String) -> Result<String, Error> {
     let is_link = is_web_address(&url)
         && url.len() <= URL_BYTES
         && !url.contains(char::is_whitespace)

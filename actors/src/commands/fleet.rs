@@ -52,7 +52,7 @@ impl Runtime {
         target.split_once('@').filter(|(_, node)| is_own(node)).map_or(target, |(name, _)| name)
     }
 
-    /// For a target that is not here, which `absent` says.
+    /// `absent` is the error from looking here, which stands if a target with no `@NODE` is nowhere else either.
     pub(super) async fn find_elsewhere(&self, target: &str, absent: Error) -> Result<Addressee, Error> {
         let (name, node) = target.split_once('@').map_or((target, None), |(name, node)| (name, Some(node)));
         let Some(cluster) = &self.services.cluster else {

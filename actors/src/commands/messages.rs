@@ -9,7 +9,7 @@ use troupe_protocol::{
     Receipt, RequestId, Sender, limits,
 };
 
-use super::attention::{link, options_of};
+use super::attention::{checked_url, options_of};
 use super::reading::within;
 use super::{Run, blocking};
 use crate::block::BlockHandle;
@@ -25,6 +25,7 @@ impl Run for SendMessage {
 }
 
 impl Runtime {
+    /// The block that gets messages for `target`; and the identity that they follow, if `target` is one.
     pub(super) async fn locate(&self, target: String) -> Result<(BlockHandle, Option<Name>), Error> {
         self.services.registry.insist(registry::Locate(target)).await?
     }
@@ -38,7 +39,7 @@ impl Runtime {
             own_turn: message.own_turn.unwrap_or(false),
             by_agent: caller.agent().is_some(),
             options: options_of(message.options)?,
-            url: message.url.map(link).transpose()?,
+            url: message.url.map(checked_url).transpose()?,
             ..terms
         };
         let id = message.request_id.unwrap_or_else(RequestId::random);
@@ -54,14 +55,17 @@ impl Runtime {
         }
     }
 
+    /// Fills in whom `submit` is for, or says why they cannot be sent it.
     async fn address(&self, caller: &Caller, address: &str, submit: &mut Submit) -> Result<(), Error> {
         let (block, identity) = match Address::parse(address) {
             Address::Attention => return Ok(()),
             Address::Block(target) => match self.locate(self.without_own_node(&target).to_owned()).await {
                 Err(absent) if absent.code == ErrorCode::NotFound => {
-                    let (agent, terms) = (self.find_elsewhere(&target, absent).await?, &mut submit.terms);
-                    (submit.target, terms.to, terms.for_agent, terms.node) =
-                        (Some(agent.block_id), agent.label(), true, agent.node);
+                    let agent = self.find_elsewhere(&target, absent).await?;
+                    submit.target = Some(agent.block_id);
+                    submit.terms.to = agent.label();
+                    submit.terms.for_agent = true;
+                    submit.terms.node = agent.node;
                     return Ok(());
                 }
                 found => found?,
@@ -76,9 +80,11 @@ impl Runtime {
                 )));
             }
         };
+        submit.target = Some(block.id);
         let terms = &mut submit.terms;
-        (submit.target, terms.to, terms.identity, terms.for_agent) =
-            (Some(block.id), block.label(), identity, block.has_agent());
+        terms.to = block.label();
+        terms.identity = identity;
+        terms.for_agent = block.has_agent();
         terms.to_container = block.is_contained();
         let refusal = |code, why: &str| Err(Error::new(code, format!("{} {why}", block.label())));
         if !terms.options.is_empty() || terms.url.is_some() {
@@ -88,6 +94,7 @@ impl Runtime {
         } else if terms.for_agent {
             return Ok(());
         }
+        // A block that runs nothing has no actor.
         block.node()?;
         if terms.own_turn {
             refusal(

@@ -35,14 +35,13 @@ impl Run for ListPlaces {
 fn place_of(block: &BlockHandle) -> Option<Place> {
     let (record, home) =
         (block.record(), block.services.settings.environment.get("HOME").map_or("/", String::as_str));
+    let given = record.meta.get(meta::CMD_CWD).and_then(|cwd| cwd.as_str()).unwrap_or("~");
     if let Some(host) = record.host() {
-        let cwd = record.meta.get(meta::CMD_CWD).and_then(|cwd| cwd.as_str()).unwrap_or("~");
-        return Some(Place { blockid: block.id, cwd: format!("{host}:{cwd}"), branch: None });
+        return Some(Place { blockid: block.id, cwd: format!("{host}:{given}"), branch: None });
     }
     let running =
         block.status().shellprocpid.filter(|_| !block.is_contained()).and_then(|pid| Process(pid).cwd());
-    let given = Path::new(record.meta.get(meta::CMD_CWD).and_then(|cwd| cwd.as_str()).unwrap_or("~"));
-    let cwd = running.unwrap_or_else(|| Path::new(home).join(expand_home(given, home)));
+    let cwd = running.unwrap_or_else(|| Path::new(home).join(expand_home(Path::new(given), home)));
     let shown =
         cwd.strip_prefix(home).map_or(cwd.clone(), |rest| Path::new("~").join(rest).components().collect());
     record.controller.map(|_| Place {

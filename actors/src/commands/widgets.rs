@@ -11,7 +11,7 @@ use crate::{Caller, Runtime};
 
 impl Runtime {
     /// Checks that a widget could be saved, and says what it would run.
-    pub(super) fn vet(&self, widget: &Widget) -> Result<String, Error> {
+    pub(super) fn check_widget(&self, widget: &Widget) -> Result<String, Error> {
         let (spec, saved) =
             (Spec::parse(&widget.meta, &self.services.settings)?, self.services.store.all(WIDGETS)?);
         let is_new = saved.iter().all(|other| !other.name.is(widget.name.as_str()));
@@ -43,7 +43,7 @@ impl Run for ListWidgets {
 impl Run for SaveWidget {
     async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Done, Error> {
         caller.must_be_operator("save a widget, only propose one")?;
-        runtime.vet(&self.widget)?;
+        runtime.check_widget(&self.widget)?;
         let batch = Batch::default().put(WIDGETS, self.widget.name.lowercase(), &self.widget);
         runtime.services.store.commit(batch).await.map(|()| Done {})
     }

@@ -21,14 +21,15 @@ pub fn yield_turn(task: &mut task::Context<'_>) -> Poll<()> {
     pin!(tokio::task::yield_now()).poll(task)
 }
 
-/// For a poll that must not run again before then, whatever else wakes its actor.
+/// [`yield_turn`] for a poll that must not run again until the others have had their turn, even if
+/// something else wakes its actor. The poll checks [`Turn::is_over`] first.
 #[derive(Default)]
 pub struct Turn(Arc<AtomicBool>);
 
 impl Turn {
     pub fn end(&self, task: &mut task::Context<'_>) -> Poll<()> {
         self.0.store(true, Relaxed);
-        let waker = Waker::from(Arc::new(NextTurn(self.0.clone(), task.waker().clone())));
+        let waker = Waker::from(Arc::new(NextTurn { is_over: self.0.clone(), actor: task.waker().clone() }));
         yield_turn(&mut task::Context::from_waker(&waker))
     }
 
@@ -37,12 +38,15 @@ impl Turn {
     }
 }
 
-struct NextTurn(Arc<AtomicBool>, Waker);
+struct NextTurn {
+    is_over: Arc<AtomicBool>,
+    actor: Waker,
+}
 
 impl Wake for NextTurn {
     fn wake(self: Arc<Self>) {
-        self.0.store(false, Relaxed);
-        self.1.wake_by_ref();
+        self.is_over.store(false, Relaxed);
+        self.actor.wake_by_ref();
     }
 }
 

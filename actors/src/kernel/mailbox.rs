@@ -45,6 +45,7 @@ impl From<MailError> for Error {
 }
 
 pub struct Mailbox<A: Supervised> {
+    /// Its bound is kept by `node`, which gives each letter a place.
     queue: mpsc::UnboundedSender<Letter<A>>,
     node: Arc<Node>,
 }

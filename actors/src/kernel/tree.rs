@@ -13,6 +13,7 @@ use super::MailError;
 /// An actor with mail that has handled none for this long is shown as stuck.
 const STUCK_AFTER: Duration = Duration::from_secs(5);
 
+/// Posts a letter whose handler panics.
 type Drill = Box<dyn Fn() + Send + Sync>;
 
 /// What a supervisor is told over its actor's head.
@@ -37,6 +38,7 @@ pub struct Node {
     rank: u64,
     children: Mutex<BTreeMap<u64, Arc<Node>>>,
     born: Instant,
+    /// The places in its mailbox that are taken.
     depth: AtomicUsize,
     handled: AtomicU64,
     /// Milliseconds from `born` to when the mailbox last moved or was last empty.
@@ -185,6 +187,7 @@ impl Node {
         self.order(Order::Stop);
     }
 
+    /// False if its supervisor has ended.
     fn order(&self, order: Order) -> bool {
         self.orders.send(order).is_ok()
     }

@@ -47,7 +47,7 @@ fn judge(limits: TimeLimits, running: Duration, idle: Duration) -> Option<Verdic
 impl Watchdog {
     fn review(&mut self, ctx: &mut Context<Self>) {
         ctx.wait(self.services.registry.insist(registry::List).into_actor(self).map(|blocks, this, ctx| {
-            let nearest = blocks.unwrap_or_default().iter().filter_map(check).min();
+            let nearest = blocks.unwrap_or_default().iter().filter_map(enforce).min();
             if let Some(old) =
                 std::mem::replace(&mut this.next, nearest.map(|left| ctx.run_later(left, Self::review)))
             {
@@ -57,8 +57,8 @@ impl Watchdog {
     }
 }
 
-/// Returns when to look at it again.
-fn check(block: &BlockHandle) -> Option<Duration> {
+/// Stops a block that is past a limit. Returns when to look at it again.
+fn enforce(block: &BlockHandle) -> Option<Duration> {
     let status = block.status();
     let spawn_ms = status.shellprocpid.and(status.spawn_ts_ms)?;
     let idle = if status.state == BlockState::Blocked { Duration::ZERO } else { block.idle_for() };
