@@ -22,7 +22,7 @@ pub fn yield_turn(task: &mut task::Context<'_>) -> Poll<()> {
 }
 
 /// [`yield_turn`] for a poll that must not run again until the others have had their turn, even if
-/// something else wakes its actor. The poll checks [`Turn::is_over`] first.
+/// something else wakes its actor. The poll does no work while [`Turn::is_over`].
 #[derive(Default)]
 pub struct Turn(Arc<AtomicBool>);
 

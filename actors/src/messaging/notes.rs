@@ -39,11 +39,9 @@ impl Messaging {
             match progress {
                 Progress::Answered(answer) if header.forwards => self.forward(&header, answer, change),
                 Progress::Failed(_) | Progress::Undeliverable(_) | Progress::Expired(_)
-                    if header.terms.by_agent =>
+                    if header.terms.by_agent && (header.forwards || is_unaware) =>
                 {
-                    if header.forwards || is_unaware {
-                        bad_news.entry(header.sender()).or_default().push(header);
-                    }
+                    bad_news.entry(header.sender()).or_default().push(header)
                 }
                 Progress::Cancelled(_) if header.forwards && header.target().is_some() => {
                     bad_news.entry(header.sender()).or_default().push(header)
