@@ -103,7 +103,11 @@ export function TextForm({ draftKey, label, verb, onSubmit, images, children }: 
               accept="image/*"
               multiple
               hidden
-              onChange={(event) => void take(event, event.currentTarget.files)}
+              onChange={(event) => {
+                void take(event, event.currentTarget.files);
+                // Choosing the file that is still chosen would be no change.
+                event.currentTarget.value = "";
+              }}
             />
           </>
         )}
