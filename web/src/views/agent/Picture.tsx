@@ -1,7 +1,7 @@
 // An image that the server keeps with a block.
 
 import type { VNode } from "preact";
-import { useEffect } from "preact/hooks";
+import { useLayoutEffect, useMemo } from "preact/hooks";
 import type { BlockId } from "../../protocol";
 import { useRequest } from "../../state/request";
 import type { Session } from "../../state/session";
@@ -15,14 +15,13 @@ export function Picture({
   blockid: BlockId;
   path: string;
 }): VNode {
-  const read = async (): Promise<string> => {
+  const read = async (): Promise<Blob> => {
     const { data64, media_type: type } = await session.client.request("block.image.get", { blockid, path });
-    return URL.createObjectURL(
-      new Blob([Uint8Array.from(atob(data64), (byte) => byte.charCodeAt(0))], { type }),
-    );
+    return new Blob([Uint8Array.from(atob(data64), (byte) => byte.charCodeAt(0))], { type });
   };
-  const { value: url, failure } = useRequest(session, read, [path]);
-  useEffect(() => () => URL.revokeObjectURL(url ?? ""), [url]);
+  const { value: blob, failure } = useRequest(session, read, [path]);
+  const url = useMemo(() => blob && URL.createObjectURL(blob), [blob]);
+  useLayoutEffect(() => () => URL.revokeObjectURL(url ?? ""), [url]);
   if (failure) return <code>[image: {path}]</code>;
   return url ? <img class="picture" src={url} alt="A pasted image" /> : <span class="picture" />;
 }
