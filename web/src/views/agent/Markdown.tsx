@@ -47,7 +47,11 @@ function draw(token: MarkedToken): ComponentChild {
     case "codespan":
       return <code>{token.text}</code>;
     case "list":
-      return h(token.ordered ? "ol" : "ul", { start: token.start || undefined }, all(token.items));
+      return h(
+        token.ordered ? "ol" : "ul",
+        { start: token.ordered ? token.start : undefined },
+        all(token.items),
+      );
     case "list_item":
       return <li>{all(token.tokens)}</li>;
     case "checkbox":
