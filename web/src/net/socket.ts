@@ -61,6 +61,8 @@ export class Socket {
 
   /** Gives up on a connection that has gone silent, which the browser may take minutes to notice. */
   reconnect(): void {
+    // A check that began before `close` may end after it.
+    if (!this.current) return;
     this.close();
     this.handlers.lost();
     this.connect();
