@@ -1,14 +1,6 @@
 // The `/ws` connection: typed requests, and the events that come between their answers.
 
-import type {
-  ApiError,
-  ErrorCode,
-  EventFrame,
-  Methods,
-  PageWindow,
-  ResponseFrame,
-  Subscription,
-} from "../protocol";
+import type { EventFrame, Methods, PageWindow, ResponseFrame, Subscription } from "../protocol";
 import { Store } from "../state/store";
 import { Socket } from "./socket";
 
@@ -17,15 +9,6 @@ type Requests = Methods &
   Record<"window.show", { params: PageWindow; result: unknown }>;
 
 export type Link = "connecting" | "open" | "reconnecting";
-
-class RequestError extends Error {
-  readonly code: ErrorCode;
-
-  constructor(error: ApiError) {
-    super(error.message);
-    this.code = error.code;
-  }
-}
 
 /** The server's own limit on requests in flight. */
 const MOST_REQUESTS = 256;
@@ -66,7 +49,7 @@ export class Client {
     document.addEventListener("visibilitychange", this.check);
   }
 
-  /** Rejects with a `RequestError`. A request is never sent twice, nor kept for a later connection. */
+  /** A request is never sent twice, nor kept for a later connection. */
   request<M extends keyof Requests>(
     method: M,
     params: Requests[M]["params"],
@@ -74,12 +57,12 @@ export class Client {
     return new Promise((resolve, reject) => {
       const id = this.nextId++;
       if (this.pending.size >= MOST_REQUESTS) {
-        reject(new RequestError({ code: "busy", message: "Too many requests are waiting for the server." }));
+        reject(new Error("Too many requests are waiting for the server."));
       } else if (!this.socket.send(JSON.stringify({ id, method, params }))) {
-        reject(new RequestError({ code: "unavailable", message: "Not connected to the server." }));
+        reject(new Error("Not connected to the server."));
       } else {
         this.pending.set(id, (response) => {
-          if ("error" in response) reject(new RequestError(response.error));
+          if ("error" in response) reject(new Error(response.error.message));
           else resolve(response.result);
         });
       }

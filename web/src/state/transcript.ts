@@ -44,19 +44,18 @@ export function hasRoom({ entries }: Transcript): boolean {
   return (entries.at(-1)?.position ?? 0) - (entries[0]?.position ?? 0) < MOST_BYTES;
 }
 
-/** Adds the page above. Resolves to whether there may be more. */
+/** Adds the page above, if there is one and there is room for it. */
 export async function readEarlier(
   client: Client,
   blockid: BlockId,
   { state }: Mirror<Transcript>,
-): Promise<boolean> {
+): Promise<void> {
   const before = state.value && hasRoom(state.value) ? state.value.before : null;
-  if (before === null) return false;
+  if (before === null) return;
   const page = await client.request("block.transcript", { blockid, before, limit: LARGE_PAGE_ENTRIES });
   const now = state.value;
   if (now?.before === before)
     state.set({ ...now, entries: [...page.entries, ...now.entries], before: page.before });
-  return true;
 }
 
 function withEntry(transcript: Transcript, entry: Entry): Transcript {

@@ -5,6 +5,7 @@ import { useState } from "preact/hooks";
 import type { Addressee } from "../protocol";
 import { useRequest } from "../state/request";
 import type { Session } from "../state/session";
+import { nameOf } from "./labels";
 
 const POLL_MS = 2_000;
 
@@ -38,7 +39,7 @@ export function Elsewhere({ session }: { session: Session }): VNode | null {
                 <li key={agent.block_id}>
                   <button disabled={session.isReadOnly} onClick={() => write(agent)}>
                     <span class="line">
-                      <span class="name">{agent.name ?? agent.block_id.slice(0, 8)}</span>
+                      <span class="name">{nameOf({ name: agent.name, blockid: agent.block_id })}</span>
                       <span class="program">{agent.kind}</span>
                       <span class={`state ${agent.state}`}>{agent.state}</span>
                     </span>

@@ -64,8 +64,10 @@ export function TerminalView({ session, block, takesFocus = false }: Props): VNo
       setFound(`${resultIndex + 1} of ${resultCount}`),
     );
     const fit = (): void => (isGuest ? screen.fitText() : attachment.fit(screen.fittingSize()));
-    if (isGuest) terminal.onResize(fit);
-    if (isGuest) terminal.onCursorMove(() => screen.followCursor());
+    if (isGuest) {
+      terminal.onResize(fit);
+      terminal.onCursorMove(() => screen.followCursor());
+    }
     const observer = new ResizeObserver(fit);
     observer.observe(element, { box: "border-box" });
     if (takesFocus && !isPhone) terminal.focus();
@@ -106,7 +108,7 @@ export function TerminalView({ session, block, takesFocus = false }: Props): VNo
   return (
     <>
       <div
-        class={`terminal-view ${lease === "free" ? "" : "leased"} ${isGuest ? "guest" : ""}`}
+        class={lease === "free" ? "terminal-view" : "terminal-view leased"}
         aria-busy={link !== "open"}
         onPasteCapture={(event) => takeImages(event, event.clipboardData?.files)}
         onDrop={(event) => takeImages(event, event.dataTransfer?.files)}

@@ -18,7 +18,7 @@ export function senderOf(sender: Sender): string {
     case "declared":
       return `${sender.name} (self-declared)`;
     case "remote":
-      return `${sender.name ?? sender.blockid?.slice(0, 8) ?? "operator"}@${sender.node}${sender.is_proved ? "" : " (unproved)"}`;
+      return `${sender.name ?? sender.blockid?.slice(0, SHORT_ID_CHARS) ?? "operator"}@${sender.node}${sender.is_proved ? "" : " (unproved)"}`;
     case "block":
       return sender.in_container ? `${nameOf(sender)} (in a container)` : nameOf(sender);
   }

@@ -49,7 +49,7 @@ export function AgentView({
     if (isReading.current) return;
     isReading.current = true;
     readEarlier(client, blockid, mirror)
-      .catch(() => false)
+      .catch(() => undefined)
       .finally(() => (isReading.current = false));
   };
   const hasMore = !!transcript && transcript.before !== null;

@@ -34,7 +34,7 @@ export function Scroller({ rows, draw, found, returns, onTop, label, children }:
   const live = useRef({
     follows: true,
     lastTop: 0,
-    anchor: null as { row: Element; top: number } | null,
+    anchor: null as { row: HTMLElement; top: number } | null,
   }).current;
   const indexOf = (position: number): number =>
     Math.max(
@@ -60,10 +60,10 @@ export function Scroller({ rows, draw, found, returns, onTop, label, children }:
   };
   const dropAnchor = (element: HTMLElement): void => {
     const edge = element.getBoundingClientRect().top;
-    const row = [...element.querySelectorAll(".row")].find(
+    const row = [...element.querySelectorAll<HTMLElement>(".row")].find(
       (one) => one.getBoundingClientRect().bottom > edge,
     );
-    live.anchor = row instanceof HTMLElement ? { row, top: row.offsetTop } : null;
+    live.anchor = row ? { row, top: row.offsetTop } : null;
   };
 
   const onScroll = (element: HTMLElement): void => {
@@ -84,11 +84,7 @@ export function Scroller({ rows, draw, found, returns, onTop, label, children }:
     const [element, { anchor }] = [scroller.current, live];
     if (!element) return;
     if (live.follows) scrollTo(element.scrollHeight);
-    else if (
-      anchor?.row instanceof HTMLElement &&
-      anchor.row.isConnected &&
-      anchor.row.offsetTop !== anchor.top
-    ) {
+    else if (anchor?.row.isConnected && anchor.row.offsetTop !== anchor.top) {
       scrollTo(element.scrollTop + anchor.row.offsetTop - anchor.top);
       anchor.top = anchor.row.offsetTop;
     }
