@@ -8,7 +8,7 @@ import { WebLinksAddon } from "@xterm/addon-web-links";
 import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { Terminal } from "@xterm/xterm";
 import type { TermSize } from "../protocol";
-import { webAddress } from "../views/labels";
+import { webAddress } from "../views/untrusted";
 import { handleKey } from "./keys";
 import { themeOf } from "./theme";
 

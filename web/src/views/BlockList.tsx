@@ -6,12 +6,12 @@ import { outline, type Group } from "../state/outline";
 import { waitsForPerson, type Roster } from "../state/roster";
 import type { Session } from "../state/session";
 import { useStore } from "../state/store";
+import { startDrag } from "./drag";
 import { Elsewhere } from "./Elsewhere";
 import { stepFocus } from "./focus";
 import { costOf, nameOf, programOf } from "./labels";
 import { StateBadge } from "./parts/StateBadge";
 import { Whereabouts } from "./parts/Whereabouts";
-import { startDrag } from "./Stage";
 
 export function BlockList({ session, roster }: { session: Session; roster: Roster }): VNode {
   const { view } = session;

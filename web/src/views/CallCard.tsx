@@ -5,9 +5,10 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Block, Call, CallKind } from "../protocol";
 import type { Session } from "../state/session";
 import { useStore } from "../state/store";
-import { nameOf, spelledOut, timeOf, webAddress } from "./labels";
+import { nameOf, timeOf } from "./labels";
 import { Diff } from "./parts/Diff";
 import { TextForm } from "./parts/TextForm";
+import { spelledOut, webAddress } from "./untrusted";
 
 const KINDS: Readonly<Record<CallKind, string>> = {
   permission: "Permission",

@@ -2,6 +2,7 @@
 
 import type { VNode } from "preact";
 import type { Block } from "../protocol";
+import { hasController, isAgent, isInbox, metaText } from "../state/block";
 import type { Roster } from "../state/roster";
 import { useSaved } from "../state/saved";
 import type { Session } from "../state/session";
@@ -11,12 +12,12 @@ import { Changes } from "./agent/Changes";
 import { Drawer, useDrawer } from "./agent/Drawer";
 import { PinnedCalls } from "./agent/PinnedCalls";
 import { closeBlock, split, toggleZoom } from "./commands";
-import { hasController, isAgent, isInbox, nameOf, programOf, urlOf } from "./labels";
+import { startDrag } from "./drag";
+import { nameOf, programOf } from "./labels";
 import { BackButton } from "./parts/BackButton";
 import { IconButton } from "./parts/Icon";
 import { StateBadge } from "./parts/StateBadge";
 import { Whereabouts } from "./parts/Whereabouts";
-import { startDrag } from "./Stage";
 import { StartButton } from "./StartButton";
 import { TerminalView } from "./TerminalView";
 import { UrlView } from "./UrlView";
@@ -91,7 +92,7 @@ export function Pane({ session, roster, block, canZoom }: Props): VNode {
               <pre class="command">troupe messages {nameOf(block)}</pre>
             </div>
           )}
-          {!runs && !isInbox(block) && <UrlView url={urlOf(block)} />}
+          {!runs && !isInbox(block) && <UrlView url={metaText(block, "url")} />}
           {runs && status.is_agent_pane && (
             <AgentView session={session} block={block} calls={changes ? [] : calls} />
           )}

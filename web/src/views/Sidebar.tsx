@@ -5,9 +5,10 @@ import type { Roster } from "../state/roster";
 import type { Session } from "../state/session";
 import { useStore } from "../state/store";
 import { BlockList } from "./BlockList";
-import { keysOf, toggleAlerts, toggleTheme } from "./commands";
+import { toggleAlerts, toggleTheme } from "./commands";
 import { Inbox } from "./Inbox";
 import { Icon, IconButton } from "./parts/Icon";
+import { keysOf } from "./shortcuts";
 
 export function Sidebar({ session, roster }: { session: Session; roster: Roster | null }): VNode {
   const { view, preferences, isReadOnly } = session;

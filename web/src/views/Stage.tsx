@@ -7,24 +7,12 @@ import { WHOLE, arrange, resized, type Divider, type Rect, type Side } from "../
 import { drawerOf, findBlock, type Roster } from "../state/roster";
 import type { Session } from "../state/session";
 import { useStore } from "../state/store";
+import { draggedBlock, isBlockDrag } from "./drag";
 import { Pane } from "./Pane";
 
 /** With less than this for each pane, only the one that has the keys is shown. */
 const LEAST_AREA_PX = 300 * 220;
 const KEY_STEP = 0.05;
-const DRAG_TYPE = "application/x-troupe-block";
-
-export function startDrag(event: DragEvent, id: BlockId): void {
-  event.dataTransfer?.setData(DRAG_TYPE, id);
-}
-
-export function isBlockDrag(event: DragEvent): boolean {
-  return event.dataTransfer?.types.includes(DRAG_TYPE) ?? false;
-}
-
-export function dragged(event: DragEvent): BlockId {
-  return event.dataTransfer?.getData(DRAG_TYPE) ?? "";
-}
 
 export function Stage({ session, roster, shown }: { session: Session; roster: Roster; shown: Block }): VNode {
   const { view, device } = session;
@@ -97,7 +85,7 @@ export function Stage({ session, roster, shown }: { session: Session; roster: Ro
     );
   };
   const onDrop = (event: DragEvent): void => {
-    const id = dragged(event);
+    const id = draggedBlock(event);
     setDrop(null);
     if (drop && id && id !== drop.id)
       void session.attempt(session.place(id, drop.id, drop.side).then(() => view.show(id)));

@@ -2,8 +2,8 @@
 
 import type { VNode } from "preact";
 import type { Block } from "../protocol";
+import { awaitsStart } from "../state/block";
 import type { Session } from "../state/session";
-import { awaitsStart } from "./labels";
 
 export function StartButton({ session, block }: { session: Session; block: Block }): VNode | null {
   const first = awaitsStart(block);

@@ -7,8 +7,8 @@ import { blocksOf } from "../state/layout";
 import { waitsForPerson, type Roster } from "../state/roster";
 import type { Session } from "../state/session";
 import { renameTab } from "./commands";
+import { draggedBlock, isBlockDrag } from "./drag";
 import { IconButton } from "./parts/Icon";
-import { dragged, isBlockDrag } from "./Stage";
 
 export function TabBar({
   session,
@@ -42,7 +42,7 @@ export function TabBar({
             onClick={() => open(tab)}
             onDblClick={() => renameTab(session, tab)}
             onDragOver={(event) => isBlockDrag(event) && event.preventDefault()}
-            onDrop={(event) => void session.attempt(session.move(dragged(event), tab.tabid))}
+            onDrop={(event) => void session.attempt(session.move(draggedBlock(event), tab.tabid))}
           >
             {tab.name} {waiting > 0 && <span class="count">{waiting}</span>}
           </button>

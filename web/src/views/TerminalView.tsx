@@ -4,13 +4,13 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Link } from "../net/client";
 import type { Block } from "../protocol";
+import { awaitsStart } from "../state/block";
 import { imagesIn, upload } from "../state/images";
 import type { Session } from "../state/session";
 import { useStore } from "../state/store";
 import { Attachment, type Lease } from "../terminal/attachment";
 import { Screen } from "../terminal/screen";
 import { KeyBar } from "./KeyBar";
-import { awaitsStart } from "./labels";
 import { FindBar } from "./parts/FindBar";
 
 const MARKS = {

@@ -1,7 +1,7 @@
 // A block with no controller: a web page in a frame that cannot reach this one.
 
 import type { VNode } from "preact";
-import { webAddress } from "./labels";
+import { webAddress } from "./untrusted";
 
 /**
  * Without `allow-same-origin` the frame and its popups have an origin of their own wherever they go, so

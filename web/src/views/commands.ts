@@ -1,28 +1,14 @@
-// Everything that the palette offers, and the keys for some of it.
+// Everything that the palette offers. Buttons and shortcuts run some of it too.
 
 import type { Block, Tab } from "../protocol";
+import { hasController } from "../state/block";
 import { blocksOf, type Side } from "../state/layout";
 import { outline } from "../state/outline";
 import { findBlock, type Roster } from "../state/roster";
 import type { Session } from "../state/session";
 import type { Kind, View } from "../state/view";
-import { hasController, nameOf, programOf } from "./labels";
-
-/** Each is pressed with Ctrl+Shift, for which terminals have no codes, or with ⌘+Shift. */
-const KEYS = {
-  palette: "K",
-  launcher: "L",
-  inbox: "A",
-  list: "B",
-  find: "F",
-  right: "D",
-  down: "E",
-  zoom: "Enter",
-  previous: "[",
-  next: "]",
-};
-
-type Shortcut = keyof typeof KEYS;
+import { nameOf, programOf } from "./labels";
+import type { Shortcut } from "./shortcuts";
 
 export interface Command {
   label: string;
@@ -31,25 +17,6 @@ export interface Command {
   /** A read-only browser has it too. */
   isReading?: boolean;
   run: () => unknown;
-}
-
-export function keysOf(shortcut: Shortcut): string {
-  return `${navigator.userAgent.includes("Mac") ? "⌘" : "Ctrl"}+Shift+${KEYS[shortcut]}`;
-}
-
-export function shortcutOf({
-  ctrlKey,
-  metaKey,
-  shiftKey,
-  altKey,
-  key,
-  code,
-}: KeyboardEvent): Shortcut | undefined {
-  if (altKey || !(ctrlKey || metaKey)) return undefined;
-  if (!shiftKey) return key === "," ? "list" : metaKey && key === "k" ? "palette" : undefined;
-  const pressed =
-    { BracketLeft: "[", BracketRight: "]" }[code] ?? (key.length === 1 ? key.toUpperCase() : key);
-  return (Object.keys(KEYS) as Shortcut[]).find((name) => KEYS[name] === pressed);
 }
 
 export function toggleZoom(view: View): void {

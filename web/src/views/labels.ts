@@ -1,6 +1,7 @@
-// The words by which the page names blocks, their programs and their states.
+// The words by which the page names blocks, senders, programs, costs, sizes and times.
 
 import type { Block, BlockId, Name, Sender, Usage } from "../protocol";
+import { hasController, isInbox, metaText } from "../state/block";
 
 /** Enough of an id for the CLI, which takes any unique prefix. */
 const SHORT_ID_CHARS = 8;
@@ -24,44 +25,14 @@ export function senderOf(sender: Sender): string {
   }
 }
 
-/** It stands for an outside program that collects its messages. */
-export function isInbox(block: Block): boolean {
-  return !hasController(block) && block.meta["agent:inbox"] === true;
-}
-
-export function hasController({ meta, status }: Block): boolean {
-  return status.is_agent_pane || (isText(meta.controller) && meta.controller !== "");
-}
-
-/** It has never run, and runs only when asked to. */
-export function awaitsStart(block: Block): boolean {
-  return hasController(block) && block.state === "asleep" && block.status.shellprocstatus === "init";
-}
-
-export function urlOf({ meta }: Block): string {
-  return isText(meta.url) ? meta.url : "";
-}
-
 export function programOf(block: Block): string {
-  if (!hasController(block)) return isInbox(block) ? "an outside program" : urlOf(block);
+  if (!hasController(block)) return isInbox(block) ? "an outside program" : metaText(block, "url");
   const { meta, status } = block;
   const provider = status.tui ?? meta["agent:provider"];
   const args: unknown[] = Array.isArray(meta["cmd:args"]) ? meta["cmd:args"] : [];
   const words =
     status.is_agent_pane || isText(provider) ? [provider, meta["agent:model"]] : [meta.cmd, ...args];
-  return words.filter(isText).join(" ") || (isText(meta.controller) ? meta.controller : "");
-}
-
-export function textOf({ meta }: Block, key: string): string {
-  return isText(meta[key]) ? meta[key] : "";
-}
-
-export function isAgent(block: Block): boolean {
-  return block.status.is_agent_pane || textOf(block, "agent:provider") !== "";
-}
-
-export function isContained({ meta }: Block): boolean {
-  return isText(meta["agent:container_image"]);
+  return words.filter(isText).join(" ") || metaText(block, "controller");
 }
 
 /** Dollars, or tokens for an agent that reports none. Empty if it has used nothing. */
@@ -79,19 +50,6 @@ export function sizeOf(bytes: number): string {
 export function timeOf(ms: number): string {
   const isToday = new Date(ms).toDateString() === new Date().toDateString();
   return new Date(ms).toLocaleString([], { dateStyle: isToday ? undefined : "short", timeStyle: "short" });
-}
-
-/** Any other scheme could run script. */
-export function webAddress(text: string): string | null {
-  if (!URL.canParse(text)) return null;
-  const { protocol, href } = new URL(text);
-  return protocol === "http:" || protocol === "https:" ? href : null;
-}
-
-/** For text that a person approves: characters that hide or reorder others are spelled out. */
-export function spelledOut(text: string): string {
-  const hidden = /(?![\n\t\u200c\u200d])[\p{Cc}\p{Cf}]/gu;
-  return text.replace(hidden, (found) => `\\u{${found.codePointAt(0)?.toString(16) ?? ""}}`);
 }
 
 function isText(value: unknown): value is string {

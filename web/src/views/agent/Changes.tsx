@@ -7,7 +7,7 @@ import { useRequest } from "../../state/request";
 import type { Session } from "../../state/session";
 import { nameOf } from "../labels";
 import { Diff } from "../parts/Diff";
-import { Fold } from "./Tool";
+import { Fold } from "./Fold";
 
 /** Files begin folded once this many lines come before them. */
 const OPEN_LINES = 2_000;

@@ -2,9 +2,10 @@
 
 import type { VNode } from "preact";
 import type { Block } from "../../protocol";
+import { metaText } from "../../state/block";
 import { upload } from "../../state/images";
 import type { Session } from "../../state/session";
-import { nameOf, textOf } from "../labels";
+import { nameOf } from "../labels";
 import { TextForm } from "../parts/TextForm";
 import { Picture } from "./Picture";
 
@@ -31,7 +32,7 @@ interface Props {
 export function Composer({ session, block, onSend }: Props): VNode {
   const [{ client }, { blockid, status }] = [session, block];
   const [provider, model, mode] = ["agent:provider", "agent:model", "agent:permissionmode"].map((key) =>
-    textOf(block, key),
+    metaText(block, key),
   );
   const set = (key: string, value: string): Promise<Block> =>
     client.request("block.update", { blockid, meta: { [key]: value || null } });
@@ -47,9 +48,9 @@ export function Composer({ session, block, onSend }: Props): VNode {
     <select
       aria-label={label}
       title={label}
-      value={textOf(block, key) || fallback}
-      class={UNASKED.includes(textOf(block, key)) ? "error" : undefined}
-      onChange={(event) => choose(key, event.currentTarget, textOf(block, key) || fallback)}
+      value={metaText(block, key) || fallback}
+      class={UNASKED.includes(metaText(block, key)) ? "error" : undefined}
+      onChange={(event) => choose(key, event.currentTarget, metaText(block, key) || fallback)}
     >
       {Object.entries(options).map(([value, words]) => (
         <option key={value} value={value}>

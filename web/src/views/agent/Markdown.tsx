@@ -2,8 +2,8 @@
 
 import { Lexer, type MarkedToken, type Token } from "marked";
 import { h, type ComponentChild, type VNode } from "preact";
-import { webAddress } from "../labels";
 import { Diff } from "../parts/Diff";
+import { webAddress } from "../untrusted";
 
 /** The lexer's time grows faster than its input on some texts. */
 const MOST_CHARS = 50_000;

@@ -7,9 +7,10 @@ import { parted } from "../../state/images";
 import type { Row } from "../../state/rows";
 import type { Session } from "../../state/session";
 import { costOf, senderOf, timeOf } from "../labels";
+import { Fold } from "./Fold";
 import { Markdown } from "./Markdown";
 import { Picture } from "./Picture";
-import { Fold, Tool, pretty } from "./Tool";
+import { Tool, pretty } from "./Tool";
 
 interface Props extends Row {
   session: Session;

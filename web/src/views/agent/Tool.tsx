@@ -1,49 +1,21 @@
-// What is folded in a conversation: thinking, and a tool's call with its result.
+// A tool's call with its result. A call that edits a file is shown as a diff.
 
-import type { ComponentChildren, VNode } from "preact";
-import { useState } from "preact/hooks";
+import type { VNode } from "preact";
 import type { Entry, JsonValue } from "../../protocol";
 import { textsOf } from "../../state/rows";
 import { Diff } from "../parts/Diff";
+import { Fold } from "./Fold";
 
-/** More than one line of a folded entry can show. */
-const GIST_CHARS = 200;
 /** A change with more lines begins folded. */
 const SHORT_DIFF_LINES = 24;
 
-interface FoldProps {
-  title: string;
-  gist: string;
-  /** It is open unless the reader has folded it. */
-  opens: boolean;
-  kind?: string;
-  children: ComponentChildren;
-}
-
-export function Fold({ title, gist, opens, kind = "", children }: FoldProps): VNode {
-  const [chosen, choose] = useState<boolean | null>(null);
-  const isOpen = chosen ?? opens;
-  const toggle = (event: Event): void => {
-    event.preventDefault();
-    choose(!isOpen);
-  };
-  return (
-    <details class={`fold ${kind}`} open={isOpen}>
-      <summary onClick={toggle}>
-        <strong>{title}</strong> <code>{gist.slice(0, GIST_CHARS)}</code>
-      </summary>
-      {isOpen && <div>{children}</div>}
-    </details>
-  );
-}
-
-interface ToolProps {
+interface Props {
   call: Extract<Entry, { type: "tool_call" }>;
   result?: Extract<Entry, { type: "tool_result" }>;
   isFound: boolean;
 }
 
-export function Tool({ call: { name, input }, result, isFound }: ToolProps): VNode {
+export function Tool({ call: { name, input }, result, isFound }: Props): VNode {
   const fields = input && typeof input === "object" && !Array.isArray(input) ? input : {};
   const text = (...keys: string[]): string | undefined =>
     keys.map((key) => fields[key]).find((one) => typeof one === "string");

@@ -2,12 +2,12 @@
 
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { metaText } from "../../state/block";
 import type { Roster } from "../../state/roster";
 import { useRequest } from "../../state/request";
 import { useDraft, useSaved } from "../../state/saved";
 import type { Session } from "../../state/session";
 import type { Destination, Kind } from "../../state/view";
-import { textOf } from "../labels";
 import { Dialog } from "../parts/Dialog";
 import { Form } from "./Form";
 
@@ -42,7 +42,7 @@ export function Launcher({ session, roster, kind: first, to }: Props): VNode {
     providers.find((one) => one.is_installed) ??
     providers[0];
   const places = session.places.value;
-  const alike = roster.blocks.filter((block) => textOf(block, "agent:provider") === provider?.name);
+  const alike = roster.blocks.filter((block) => metaText(block, "agent:provider") === provider?.name);
 
   const open = async (field: (name: string) => string): Promise<void> => {
     const given = (name: string): string | undefined => field(name) || undefined;
@@ -132,7 +132,7 @@ export function Launcher({ session, roster, kind: first, to }: Props): VNode {
               "model",
               "Model",
               { placeholder: "its default" },
-              alike.map((block) => textOf(block, "agent:model")),
+              alike.map((block) => metaText(block, "agent:model")),
             )}
           {kind === "command" &&
             text("command", "Command", { required: true, placeholder: "npm run dev", "data-first": true })}
@@ -158,7 +158,7 @@ export function Launcher({ session, roster, kind: first, to }: Props): VNode {
               "host",
               "Host, over ssh",
               { placeholder: "this machine" },
-              roster.blocks.map((block) => textOf(block, "connection")),
+              roster.blocks.map((block) => metaText(block, "connection")),
             )}
           {text("name", "Name", { placeholder: "optional" })}
           {!to && (

@@ -5,9 +5,10 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import type { Block } from "../../protocol";
 import type { Roster } from "../../state/roster";
 import type { Session } from "../../state/session";
-import { allCommands, commandsAbout, keysOf, perform, type Command } from "../commands";
+import { allCommands, commandsAbout, perform, type Command } from "../commands";
 import { nameOf } from "../labels";
 import { Dialog } from "../parts/Dialog";
+import { keysOf } from "../shortcuts";
 
 const MOST_LISTED = 100;
 

@@ -2,7 +2,7 @@
 
 import type { VNode } from "preact";
 import type { Block } from "../../protocol";
-import { hasController, isInbox } from "../labels";
+import { hasController, isInbox } from "../../state/block";
 
 /** Those whose numbers are the same on every Unix. */
 const SIGNALS: Readonly<Partial<Record<number, string>>> = {

@@ -2,7 +2,7 @@
 
 import type { VNode } from "preact";
 import type { Block, Place } from "../../protocol";
-import { isContained } from "../labels";
+import { isContained } from "../../state/block";
 import { Icon } from "./Icon";
 
 export function Whereabouts({ block, place }: { block: Block; place: Place | undefined }): VNode {
