@@ -23,7 +23,7 @@ export class Client {
   private readonly socket: Socket;
   private readonly wanted = new Set<Subscription>();
   private readonly timer = setInterval(() => this.check(), PULSE_MS);
-  private heard = 0;
+  private framesHeard = 0;
   private readonly listeners = new Set<(event: EventFrame) => void>();
   private readonly pending = new Map<number, (response: ResponseFrame) => void>();
   private nextId = 1;
@@ -34,7 +34,7 @@ export class Client {
       path: () => "/ws",
       opened: () => this.link.set("open"),
       received: (frame) => {
-        this.heard++;
+        this.framesHeard++;
         if (typeof frame === "string") this.receive(JSON.parse(frame) as EventFrame | ResponseFrame);
       },
       lost: () => {
@@ -104,11 +104,11 @@ export class Client {
   /** A phone that wakes, or changes its network, has a socket that only seems open. */
   private readonly check = (): void => {
     if (this.link.value !== "open") return;
-    const heard = this.heard;
+    const before = this.framesHeard;
     this.request("server.status", {}).catch(() => undefined);
     setTimeout(() => {
       if (this.link.value !== "open") return;
-      const isAlive = this.heard > heard;
+      const isAlive = this.framesHeard > before;
       if (!isAlive) this.socket.reconnect();
       this.pulse.set({ isAlive });
     }, SILENCE_MS);

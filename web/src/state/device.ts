@@ -2,7 +2,7 @@
 
 import { Store } from "./store";
 
-/** The style sheets follow the attribute that this sets. */
+/** While this matches, the root has `data-phone`, which the style sheets follow. */
 const PHONE = "(max-width: 720px), (pointer: coarse) and (max-height: 500px)";
 
 export class Device {

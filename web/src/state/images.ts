@@ -6,7 +6,7 @@ import type { BlockId } from "../protocol";
 /** Models scale a picture down to about this, so more would only cost time. */
 const LONGEST_SIDE_PX = 2_000;
 const SMALL_BYTES = 1 << 20;
-const LINE = /^\[image: (.+)\]$\n?/gm;
+const IMAGE_LINE = /^\[image: (.+)\]$\n?/gm;
 
 export function imagesIn(files: FileList | null | undefined): File[] {
   return Array.from(files ?? []).filter(({ type }) => type.startsWith("image/"));
@@ -15,8 +15,8 @@ export function imagesIn(files: FileList | null | undefined): File[] {
 /** Resolves to the path at which the block's programs find it. */
 export async function upload(client: Client, blockid: BlockId, file: File): Promise<string> {
   const reader = new FileReader();
-  const isFit = file.size <= SMALL_BYTES && /^image\/(png|jpeg|gif|webp)$/.test(file.type);
-  reader.readAsDataURL(isFit ? file : await shrunk(file));
+  const needsNoShrinking = file.size <= SMALL_BYTES && /^image\/(png|jpeg|gif|webp)$/.test(file.type);
+  reader.readAsDataURL(needsNoShrinking ? file : await shrunk(file));
   await new Promise((done) => (reader.onloadend = done));
   if (typeof reader.result !== "string") throw new Error(`${file.name} cannot be read.`);
   return client.request("block.image.add", {
@@ -36,10 +36,14 @@ async function shrunk(file: File): Promise<Blob> {
   return canvas.convertToBlob({ type: "image/jpeg", quality: 0.9 });
 }
 
-export function joined(paths: string[], words: string): string {
+/** A message's text: a line for each picture, then the words. */
+export function joinImages(paths: string[], words: string): string {
   return paths.map((path) => `[image: ${path}]\n`).join("") + words;
 }
 
-export function parted(text: string): { paths: string[]; words: string } {
-  return { paths: Array.from(text.matchAll(LINE), ([, path = ""]) => path), words: text.replace(LINE, "") };
+export function splitImages(text: string): { paths: string[]; words: string } {
+  return {
+    paths: Array.from(text.matchAll(IMAGE_LINE), ([, path = ""]) => path),
+    words: text.replace(IMAGE_LINE, ""),
+  };
 }

@@ -28,8 +28,8 @@ interface Arrangement {
 
 export const WHOLE: Rect = { x: 0, y: 0, width: 1, height: 1 };
 
-/** Weights are whole numbers, so they are kept large. */
-const WEIGHTS = 10_000;
+/** Weights are whole numbers, so a large total keeps the rounding small. */
+const TOTAL_WEIGHT = 10_000;
 const LEAST_SHARE = 0.1;
 
 function sharesOf(layout: Layout): Share[] {
@@ -37,9 +37,13 @@ function sharesOf(layout: Layout): Share[] {
   return "row" in layout ? layout.row : layout.column;
 }
 
-function like(layout: Layout, shares: Share[]): Layout {
+/** A row or a column, as `layout` is, of these shares. */
+function withShares(layout: Layout, shares: Share[]): Layout {
   const total = shares.reduce((sum, { weight }) => sum + weight, 0);
-  const whole = shares.map((share) => ({ ...share, weight: Math.ceil((share.weight / total) * WEIGHTS) }));
+  const whole = shares.map((share) => ({
+    ...share,
+    weight: Math.ceil((share.weight / total) * TOTAL_WEIGHT),
+  }));
   return "row" in layout ? { row: whole } : { column: whole };
 }
 
@@ -85,14 +89,14 @@ export function resized(layout: Layout, [index = 0, ...deeper]: number[], at: nu
     first.weight = both * Math.min(1 - LEAST_SHARE, Math.max(LEAST_SHARE, at));
     second.weight = both - first.weight;
   }
-  return like(layout, shares);
+  return withShares(layout, shares);
 }
 
 /** With `block` taken from wherever it was, and given half of `target`'s room. */
 export function placed(layout: Layout, block: BlockId, target: BlockId, side: Side): Layout | null {
   if ("block" in layout) {
     if (layout.block !== target) return layout.block === block ? null : layout;
-    const pair = [layout, { block }].map((one) => ({ weight: WEIGHTS / 2, layout: one }));
+    const pair = [layout, { block }].map((one) => ({ weight: TOTAL_WEIGHT / 2, layout: one }));
     if (side === "left" || side === "top") pair.reverse();
     return side === "left" || side === "right" ? { row: pair } : { column: pair };
   }
@@ -100,5 +104,5 @@ export function placed(layout: Layout, block: BlockId, target: BlockId, side: Si
     const kept = placed(inner, block, target, side);
     return kept ? [{ weight, layout: kept }] : [];
   });
-  return shares.length > 1 ? like(layout, shares) : (shares[0]?.layout ?? null);
+  return shares.length > 1 ? withShares(layout, shares) : (shares[0]?.layout ?? null);
 }

@@ -46,7 +46,7 @@ export const rosterSource: Source<Roster> = {
         return { ...roster, blocks: roster.blocks.filter((block) => block.blockid !== frame.data.blockid) };
       case "controllerstatus": {
         const block = findBlock(roster, frame.data.blockid);
-        if (block) return withBlock(roster, newest(block, frame.data));
+        if (block) return withBlock(roster, withNewerStatus(block, frame.data));
         return { ...roster, early: [...roster.early, frame.data].slice(-MOST_EARLY_STATUSES) };
       }
       case "tab.changed": {
@@ -83,13 +83,15 @@ export function drawerOf(roster: Roster, agent: BlockId): Block | undefined {
 function withBlock(roster: Roster, changed: Block): Roster {
   const known = findBlock(roster, changed.blockid);
   if (known) {
-    const block = newest(changed, known.status);
+    const block = withNewerStatus(changed, known.status);
     return { ...roster, blocks: roster.blocks.map((other) => (other === known ? block : other)) };
   }
-  const block = roster.early.filter((status) => status.blockid === changed.blockid).reduce(newest, changed);
+  const block = roster.early
+    .filter((status) => status.blockid === changed.blockid)
+    .reduce(withNewerStatus, changed);
   return { ...roster, blocks: [...roster.blocks, block] };
 }
 
-function newest(block: Block, status: ControllerStatus): Block {
+function withNewerStatus(block: Block, status: ControllerStatus): Block {
   return status.version > block.status.version ? { ...block, status, state: status.state } : block;
 }

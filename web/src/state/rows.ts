@@ -4,7 +4,7 @@ import type { Entry, JsonValue } from "../protocol";
 
 export interface Row {
   entry: Entry;
-  /** What came of it. */
+  /** The latest later entry of the same tool call, install or plan. */
   sequel?: Entry;
 }
 
@@ -20,7 +20,7 @@ export function rowsOf(entries: Entry[]): Row[] {
       earlier.sequel = entry;
     } else {
       const row = { entry };
-      // Its plan is an entry of its own.
+      // A TodoWrite call is hidden, since its plan comes as an entry of its own.
       if (entry.type !== "tool_call" || entry.name !== "TodoWrite") rows.push(row);
       if (thread) open.set(thread, row);
     }
@@ -52,7 +52,7 @@ export function patternOf(query: string, flags = "i"): RegExp {
   return new RegExp(query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), flags);
 }
 
-/** The positions of the rows that have it, in any letter case. */
+/** The positions of the rows that contain `query`, in any letter case. */
 export function search(rows: Row[], query: string): number[] {
   const pattern = patternOf(query);
   const has = (entry?: Entry): boolean => !!entry && wordsOf(entry).some((words) => pattern.test(words));

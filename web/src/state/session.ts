@@ -78,11 +78,11 @@ export class Session {
 
   async open(meta: Record<string, unknown>, name?: string, to?: Destination): Promise<Block> {
     const termsize = this.device.isPhone.value ? PHONE_SIZE : OPENING_SIZE;
-    return this.settle(await this.client.request("block.open", { name, meta, termsize }), to);
+    return this.reveal(await this.client.request("block.open", { name, meta, termsize }), to);
   }
 
   /** Puts a block that has just been opened in its place, and shows it. */
-  async settle(block: Block, to?: Destination): Promise<Block> {
+  async reveal(block: Block, to?: Destination): Promise<Block> {
     // The block is open whether or not this works, and must not be opened again.
     if (to)
       await this.attempt(
@@ -92,7 +92,7 @@ export class Session {
     return block;
   }
 
-  /** Null is a new tab, and empty is none. */
+  /** A `tab` of null opens a new one, and "" takes the block out of its tab. */
   async move(blockid: BlockId, tab: string | null): Promise<Block> {
     return this.client.request("block.update", {
       blockid,
@@ -142,7 +142,7 @@ export class Session {
     this.client.close();
   }
 
-  /** These fail only with the connection, and the next one asks again. */
+  /** Asks who this browser is, and whether the page is current. After a failure, the next connection asks. */
   private greet(): void {
     const compare = ({ ok, headers }: Response): void => {
       if (ok) this.isOutdated.set((this.pageTag ??= headers.get("ETag")) !== headers.get("ETag"));

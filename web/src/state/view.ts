@@ -19,7 +19,7 @@ type Overlay =
   | { is: "palette"; about?: Block }
   | { is: "devices" }
   | { is: "confirm"; title: string; text: string; verb?: string; act: () => Promise<unknown> }
-  | { is: "name"; title: string; name: string; verb?: string; act: (name: string) => Promise<unknown> };
+  | { is: "text"; title: string; initial: string; verb?: string; act: (text: string) => Promise<unknown> };
 
 export class View {
   /** The pane that has the keys. Null only when there is no block. It stays put when the list reorders. */

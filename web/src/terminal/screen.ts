@@ -57,7 +57,7 @@ export class Screen {
     return { rows: Math.min(rows, LONGEST_AXIS), cols: Math.min(cols, LONGEST_AXIS) };
   }
 
-  /** The same, at the usual size of text. */
+  /** Puts the text back to its usual size, and returns the size that then fills the element. */
   legibleSize(): TermSize {
     this.terminal.options.fontSize = this.fontSize;
     return this.fittingSize();
@@ -88,7 +88,7 @@ export class Screen {
   }
 }
 
-/** A plain click selects text, and a link's words need not be its address. */
+/** Needs Ctrl, ⌘ or a touch screen: a plain click selects text, and a link's words need not be its address. */
 function openLink(event: MouseEvent, text: string): void {
   const address = webAddress(text);
   const isMeant = event.ctrlKey || event.metaKey || matchMedia("(pointer: coarse)").matches;

@@ -37,8 +37,8 @@ function useIsSettled(session: Session): boolean {
   return settled === keys;
 }
 
-/** Scrolls on if the end of the card is out of sight. Returns whether it was. */
-function readOn(card: HTMLElement): boolean {
+/** Scrolls down if the end of the card is out of sight. Returns whether it did. */
+function scrollIfUnread(card: HTMLElement): boolean {
   const sheet = card.closest(".sheet, .pinned-calls");
   if (!sheet || card.getBoundingClientRect().bottom <= sheet.getBoundingClientRect().bottom + 1) return false;
   sheet.scrollBy({ top: sheet.clientHeight * 0.8 });
@@ -75,7 +75,7 @@ export function CallCard({ session, call, asker }: Props): VNode {
     )
       return;
     const option = call.options[Number(event.key) - 1];
-    if ((option ?? event.key === "ArrowDown") && readOn(event.currentTarget as HTMLElement))
+    if ((option ?? event.key === "ArrowDown") && scrollIfUnread(event.currentTarget as HTMLElement))
       event.stopPropagation();
     else if (option && performance.now() - focusedAt.current > ARMING_MS) void answer(option.id);
     else if (event.key === "o") show();

@@ -21,9 +21,9 @@ export function Elsewhere({ session }: { session: Session }): VNode | null {
   if (isMember !== !!fleet) setMember(!!fleet);
   const write = ({ block_id: id, name, node }: Addressee): void =>
     view.overlay.set({
-      is: "name",
+      is: "text",
       title: `Message ${name ?? id}@${node ?? ""}`,
-      name: "",
+      initial: "",
       verb: "Send",
       act: (message) => client.request("agent.send", { address: `agent:${id}@${node ?? ""}`, message }),
     });

@@ -1,4 +1,4 @@
-// What a phone's keyboard lacks, and a box in which a line can be written in peace.
+// What a phone's keyboard lacks, and a box in which to write a whole line before it is sent.
 
 import type { VNode } from "preact";
 import type { Block } from "../protocol";

@@ -35,6 +35,7 @@ export function TerminalView({ session, block, takesFocus = false }: Props): VNo
   const [lease, setLease] = useState<Lease>("free");
   const [found, setFound] = useState("");
   const [isPhone, finding] = [useStore(session.device.isPhone), useStore(view.finding)];
+  // A guest leaves the terminal's size alone, and shrinks its text instead.
   const isGuest = isPhone || isReadOnly || matchMedia("(pointer: coarse)").matches;
 
   useLayoutEffect(() => {

@@ -14,8 +14,7 @@ export interface Command {
   label: string;
   hint?: string;
   shortcut?: Shortcut;
-  /** A read-only browser has it too. */
-  isReading?: boolean;
+  allowsReadOnly?: boolean;
   run: () => unknown;
 }
 
@@ -48,9 +47,9 @@ export function closeBlock({ view, client, failure }: Session, block: Block): vo
 
 export function renameTab({ view, client }: Session, { tabid, name }: Tab): void {
   view.overlay.set({
-    is: "name",
+    is: "text",
     title: "Rename the tab",
-    name,
+    initial: name,
     act: (next) => client.request("tab.update", { tab: tabid, name: next }),
   });
 }
@@ -62,7 +61,7 @@ export function commandsAbout(session: Session, roster: Roster, block: Block): C
     {
       label: "Find in this pane",
       shortcut: "find",
-      isReading: true,
+      allowsReadOnly: true,
       run: () =>
         view.finding.set({
           in: document.activeElement?.closest<HTMLElement>(".drawer")?.dataset.block ?? blockid,
@@ -76,14 +75,14 @@ export function commandsAbout(session: Session, roster: Roster, block: Block): C
     ...(hasController(block) ? running : []),
     { label: "Split right", shortcut: "right", run: () => split(session, block, "right") },
     { label: "Split down", shortcut: "down", run: () => split(session, block, "bottom") },
-    { label: "Zoom in or out", shortcut: "zoom", isReading: true, run: () => toggleZoom(view) },
+    { label: "Zoom in or out", shortcut: "zoom", allowsReadOnly: true, run: () => toggleZoom(view) },
     {
       label: "Rename…",
       run: () =>
         view.overlay.set({
-          is: "name",
+          is: "text",
           title: `Rename ${nameOf(block)}`,
-          name: block.name ?? "",
+          initial: block.name ?? "",
           act: rename,
         }),
     },
@@ -126,7 +125,7 @@ export function allCommands(session: Session, roster: Roster): Command[] {
     if (next) view.show(next.blockid);
   };
   const launch = (kind: Kind) => (): void => view.overlay.set({ is: "launcher", kind });
-  const isReading = preferences.reader.value === "on";
+  const hasReader = preferences.reader.value === "on";
   const looking: Command[] = [
     { label: "Answer what is waiting", shortcut: "inbox", run: () => view.go("inbox") },
     { label: "Go to the list", shortcut: "list", run: () => view.go("list") },
@@ -145,8 +144,8 @@ export function allCommands(session: Session, roster: Roster): Command[] {
       run: () => preferences.theme.set(theme),
     })),
     {
-      label: `Screen reader in terminals: turn ${isReading ? "off" : "on"}`,
-      run: () => preferences.reader.set(isReading ? "off" : "on"),
+      label: `Screen reader in terminals: turn ${hasReader ? "off" : "on"}`,
+      run: () => preferences.reader.set(hasReader ? "off" : "on"),
     },
   ];
   const going = blocks.map((block) => ({
@@ -156,18 +155,22 @@ export function allCommands(session: Session, roster: Roster): Command[] {
   }));
   const isOnPanes = shown && view.page.value === "panes";
   return [
-    ...going.map((command) => ({ ...command, isReading: true })),
+    ...going.map((command) => ({ ...command, allowsReadOnly: true })),
     { label: "New agent…", shortcut: "launcher", run: launch("agent") },
     { label: "New shell", run: () => session.openShell() },
     { label: "New command…", run: launch("command") },
     { label: "New web page…", run: launch("page") },
     ...(isOnPanes ? commandsAbout(session, roster, shown) : []),
-    ...looking.map((command) => ({ ...command, isReading: true })),
+    ...looking.map((command) => ({ ...command, allowsReadOnly: true })),
     { label: "Pair a device…", run: () => view.overlay.set({ is: "devices" }) },
     ...commandsAboutTabs(session, roster),
   ];
 }
 
+export function isAllowed({ isReadOnly }: Session, { allowsReadOnly = false }: Command): boolean {
+  return allowsReadOnly || !isReadOnly;
+}
+
 export function perform(session: Session, command: Command): void {
-  if (command.isReading || !session.isReadOnly) void session.attempt((async () => await command.run())());
+  if (isAllowed(session, command)) void session.attempt((async () => await command.run())());
 }

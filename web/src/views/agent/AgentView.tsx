@@ -3,7 +3,7 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Block, Call } from "../../protocol";
-import { parted } from "../../state/images";
+import { splitImages } from "../../state/images";
 import { isHeldFor } from "../../state/messages";
 import { useMirror } from "../../state/mirror";
 import { rowsOf, search } from "../../state/rows";
@@ -41,7 +41,7 @@ export function AgentView({
   const matches = useMemo(() => (query ? search(rows, query) : []), [rows, query]);
   const at = chosen !== null && matches.includes(chosen) ? matches.indexOf(chosen) : matches.length - 1;
   const found = matches[at] ?? null;
-  const [sent, setSent] = useState(0);
+  const [sends, setSends] = useState(0);
   const root = useRef<HTMLDivElement>(null);
 
   const isReading = useRef(false);
@@ -77,7 +77,7 @@ export function AgentView({
       <Scroller
         rows={rows}
         found={found}
-        returns={sent}
+        followKey={sends}
         label={`Conversation with ${nameOf(block)}`}
         onTop={showEarlier}
         draw={(row) => (
@@ -109,13 +109,13 @@ export function AgentView({
                 </button>
               )}
             </span>
-            <p>{parted(text).words}</p>
+            <p>{splitImages(text).words}</p>
           </div>
         ))}
         {queued.length > MOST_QUEUED && <p class="note">{queued.length - MOST_QUEUED} more are queued.</p>}
       </Scroller>
       <PinnedCalls session={session} calls={calls} />
-      {!session.isReadOnly && <Composer session={session} block={block} onSend={() => setSent(sent + 1)} />}
+      {!session.isReadOnly && <Composer session={session} block={block} onSend={() => setSends(sends + 1)} />}
     </div>
   );
 }

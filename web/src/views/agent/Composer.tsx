@@ -11,7 +11,7 @@ import { Picture } from "./Picture";
 
 const POLICIES = { ask: "Ask me", allow: "Allow all", deny: "Deny all" };
 
-/** One stray letter chooses from a list, so these are confirmed. */
+/** With these the agent acts without asking. One stray letter chooses from a list, so they are confirmed. */
 const UNASKED = ["allow", "acceptEdits", "auto", "never", "autoEdit", "auto-edit"];
 
 /** Each agent's own names for its permission modes. */
@@ -31,9 +31,8 @@ interface Props {
 
 export function Composer({ session, block, onSend }: Props): VNode {
   const [{ client }, { blockid, status }] = [session, block];
-  const [provider, model, mode] = ["agent:provider", "agent:model", "agent:permissionmode"].map((key) =>
-    metaText(block, key),
-  );
+  const model = metaText(block, "agent:model");
+  const mode = metaText(block, "agent:permissionmode");
   const set = (key: string, value: string): Promise<Block> =>
     client.request("block.update", { blockid, meta: { [key]: value || null } });
   const choose = (key: string, select: HTMLSelectElement, before: string): void => {
@@ -59,16 +58,16 @@ export function Composer({ session, block, onSend }: Props): VNode {
       ))}
     </select>
   );
-  const modes = [...new Set([...(MODES[provider ?? ""] ?? []), ...(mode ? [mode] : [])])];
+  const modes = [...new Set([...(MODES[metaText(block, "agent:provider")] ?? []), ...(mode ? [mode] : [])])];
   const keep = async (file: File): Promise<string | null> => {
     const kept = upload(client, blockid, file);
     return (await session.attempt(kept)) ? kept : null;
   };
   const chooseModel = (): void =>
     session.view.overlay.set({
-      is: "name",
+      is: "text",
       title: "Model, from the next turn on",
-      name: model ?? "",
+      initial: model,
       act: (name) => set("agent:model", name),
     });
   return (

@@ -10,18 +10,18 @@ const MOST_CHARS = 50_000;
 
 export function Markdown({ text }: { text: string }): VNode {
   try {
-    if (text.length <= MOST_CHARS) return <>{all(Lexer.lex(text, { gfm: true, breaks: true }))}</>;
+    if (text.length <= MOST_CHARS) return <>{drawAll(Lexer.lex(text, { gfm: true, breaks: true }))}</>;
   } catch {
     // It nests too deeply.
   }
   return <p class="plain">{text}</p>;
 }
 
-function character(reference: string): string {
+function decodeEntity(reference: string): string {
   return new DOMParser().parseFromString(`<p>${reference}`, "text/html").body.textContent;
 }
 
-function all(tokens: Token[]): ComponentChild[] {
+function drawAll(tokens: Token[]): ComponentChild[] {
   return (tokens as MarkedToken[]).map(draw);
 }
 
@@ -31,14 +31,14 @@ function draw(token: MarkedToken): ComponentChild {
     case "def":
       return null;
     case "paragraph":
-      return <p>{all(token.tokens)}</p>;
+      return <p>{drawAll(token.tokens)}</p>;
     case "heading":
-      return h(`h${Math.min(6, token.depth + 2)}`, null, all(token.tokens));
+      return h(`h${Math.min(6, token.depth + 2)}`, null, drawAll(token.tokens));
     case "blockquote":
     case "strong":
     case "em":
     case "del":
-      return h(token.type, null, all(token.tokens));
+      return h(token.type, null, drawAll(token.tokens));
     case "br":
     case "hr":
       return h(token.type, null);
@@ -50,10 +50,10 @@ function draw(token: MarkedToken): ComponentChild {
       return h(
         token.ordered ? "ol" : "ul",
         { start: token.ordered ? token.start : undefined },
-        all(token.items),
+        drawAll(token.items),
       );
     case "list_item":
-      return <li>{all(token.tokens)}</li>;
+      return <li>{drawAll(token.tokens)}</li>;
     case "checkbox":
       return token.checked ? "☑ " : "☐ ";
     case "table":
@@ -63,7 +63,7 @@ function draw(token: MarkedToken): ComponentChild {
             {[token.header, ...token.rows].map((row, at) => (
               <tr key={at}>
                 {row.map((cell) =>
-                  h(cell.header ? "th" : "td", { class: cell.align ?? undefined }, all(cell.tokens)),
+                  h(cell.header ? "th" : "td", { class: cell.align ?? undefined }, drawAll(cell.tokens)),
                 )}
               </tr>
             ))}
@@ -72,7 +72,7 @@ function draw(token: MarkedToken): ComponentChild {
       );
     case "link":
     case "image": {
-      const [href, words] = [webAddress(token.href), token.text ? all(token.tokens) : token.href];
+      const [href, words] = [webAddress(token.href), token.text ? drawAll(token.tokens) : token.href];
       if (!href) return <span title={token.href}>{words}</span>;
       return (
         <a href={href} title={href} target="_blank" rel="noopener noreferrer">
@@ -83,7 +83,7 @@ function draw(token: MarkedToken): ComponentChild {
     case "html":
       return token.block ? <p class="plain">{token.raw}</p> : token.raw;
     case "text":
-      return token.tokens ? all(token.tokens) : token.text.replace(/&#?\w+;/g, character);
+      return token.tokens ? drawAll(token.tokens) : token.text.replace(/&#?\w+;/g, decodeEntity);
     case "escape":
       return token.text;
   }

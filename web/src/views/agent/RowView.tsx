@@ -3,7 +3,7 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { BlockId, Entry } from "../../protocol";
-import { parted } from "../../state/images";
+import { splitImages } from "../../state/images";
 import type { Row } from "../../state/rows";
 import type { Session } from "../../state/session";
 import { costOf, senderOf, timeOf } from "../labels";
@@ -28,7 +28,7 @@ function draw({ session, blockid, entry: first, sequel, isFound }: Props): VNode
   switch (entry.type) {
     case "user": {
       const isOwn = entry.from.kind === "operator";
-      const { paths, words } = isOwn ? parted(entry.text) : { paths: [], words: entry.text };
+      const { paths, words } = isOwn ? splitImages(entry.text) : { paths: [], words: entry.text };
       return (
         <div class={isOwn ? "message" : "message foreign"}>
           <span class="sender">

@@ -19,7 +19,7 @@ interface Props {
   /** The position of a row to bring into view. */
   found: number | null;
   /** Whenever this changes, it goes back to the end. */
-  returns: number;
+  followKey: number;
   /** The reader nears the first row. */
   onTop: () => void;
   label: string;
@@ -27,7 +27,7 @@ interface Props {
   children: ComponentChildren;
 }
 
-export function Scroller({ rows, draw, found, returns, onTop, label, children }: Props): VNode {
+export function Scroller({ rows, draw, found, followKey, onTop, label, children }: Props): VNode {
   const scroller = useRef<HTMLDivElement>(null);
   /** The position of the window's first row. Null while it follows the end. */
   const [from, setFrom] = useState<number | null>(null);
@@ -58,7 +58,7 @@ export function Scroller({ rows, draw, found, returns, onTop, label, children }:
     setFrom(null);
     scrollTo(scroller.current?.scrollHeight ?? 0);
   };
-  const dropAnchor = (element: HTMLElement): void => {
+  const setAnchor = (element: HTMLElement): void => {
     const edge = element.getBoundingClientRect().top;
     const row = [...element.querySelectorAll<HTMLElement>(".row")].find(
       (one) => one.getBoundingClientRect().bottom > edge,
@@ -73,7 +73,7 @@ export function Scroller({ rows, draw, found, returns, onTop, label, children }:
     if (start === last && below < SLACK_PX) follow();
     // Content can grow between a scroll and its event, so only a move upwards ends the following.
     if (live.follows && (moved >= 0 || below < SLACK_PX)) return;
-    dropAnchor(element);
+    setAnchor(element);
     if (moved < 0 && scrollTop < MARGIN_PX && start < STEP) onTop();
     if (moved < 0) moveTo(scrollTop < MARGIN_PX ? start - STEP : start);
     else if (moved > 0 && below < MARGIN_PX) moveTo(start + STEP);
@@ -98,7 +98,7 @@ export function Scroller({ rows, draw, found, returns, onTop, label, children }:
     for (const part of [element, element?.firstElementChild]) if (part) observer.observe(part);
     return () => observer.disconnect();
   }, []);
-  useLayoutEffect(follow, [returns]);
+  useLayoutEffect(follow, [followKey]);
   useLayoutEffect(() => {
     if (found === null) return undefined;
     moveTo(indexOf(found) - WINDOW / 2);
@@ -106,7 +106,7 @@ export function Scroller({ rows, draw, found, returns, onTop, label, children }:
       const [element, row] = [scroller.current, scroller.current?.querySelector<HTMLElement>(".row.found")];
       if (!element || !row) return;
       scrollTo(row.offsetTop - element.clientHeight / 3);
-      dropAnchor(element);
+      setAnchor(element);
     });
     return () => cancelAnimationFrame(frame);
   }, [found]);

@@ -25,8 +25,8 @@ interface Props {
   to?: Destination;
 }
 
-/** One on another machine begins with its host. */
-function localPlace(cwd?: string): string | undefined {
+/** Undefined for a directory on another machine, which begins with its host. */
+function localDirectory(cwd?: string): string | undefined {
   return cwd && /^[~/]/.test(cwd) ? cwd : undefined;
 }
 
@@ -73,7 +73,7 @@ export function Launcher({ session, roster, kind: first, to }: Props): VNode {
   };
   const openWidget = async (name: string): Promise<void> => {
     view.overlay.set(null);
-    await session.settle(await client.request("widget.open", { name }), to);
+    await session.reveal(await client.request("widget.open", { name }), to);
   };
   const text = (
     name: string,
@@ -148,10 +148,10 @@ export function Launcher({ session, roster, kind: first, to }: Props): VNode {
               "directory",
               "Directory",
               {
-                defaultValue: localPlace(places.get(view.shown.value ?? "")?.cwd) ?? "~",
+                defaultValue: localDirectory(places.get(view.shown.value ?? "")?.cwd) ?? "~",
                 "data-first": true,
               },
-              [...places.values()].map(({ cwd }) => localPlace(cwd) ?? ""),
+              [...places.values()].map(({ cwd }) => localDirectory(cwd) ?? ""),
             )}
           {kind !== "page" &&
             text(

@@ -31,7 +31,7 @@ export function Overlays({ session, roster }: { session: Session; roster: Roster
           </Form>
         </Dialog>
       );
-    case "name":
+    case "text":
       return (
         <Dialog view={view} label={overlay.title}>
           <Form view={view} verb={overlay.verb ?? "Save"} act={(field) => overlay.act(field("name"))}>
@@ -39,7 +39,7 @@ export function Overlays({ session, roster }: { session: Session; roster: Roster
               {overlay.title}
               <input
                 name="name"
-                defaultValue={overlay.name}
+                defaultValue={overlay.initial}
                 autocomplete="off"
                 onFocus={(event) => event.currentTarget.select()}
               />

@@ -5,7 +5,7 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import type { Block } from "../../protocol";
 import type { Roster } from "../../state/roster";
 import type { Session } from "../../state/session";
-import { allCommands, commandsAbout, perform, type Command } from "../commands";
+import { allCommands, commandsAbout, isAllowed, perform, type Command } from "../commands";
 import { nameOf } from "../labels";
 import { Dialog } from "../parts/Dialog";
 import { keysOf } from "../shortcuts";
@@ -30,11 +30,8 @@ export function Palette({
   const words = query.toLowerCase().trim().split(/\s+/);
   const rank = ({ label }: Command): number => (label.toLowerCase().startsWith(query.toLowerCase()) ? 0 : 1);
   const listed = commands
-    .filter(
-      ({ label, hint = "", isReading }) =>
-        (isReading === true || !session.isReadOnly) &&
-        words.every((word) => `${label} ${hint}`.toLowerCase().includes(word)),
-    )
+    .filter((command) => isAllowed(session, command))
+    .filter(({ label, hint = "" }) => words.every((word) => `${label} ${hint}`.toLowerCase().includes(word)))
     .sort((a, b) => rank(a) - rank(b))
     .slice(0, MOST_LISTED);
   useLayoutEffect(() => document.getElementById(`command-${at}`)?.scrollIntoView({ block: "nearest" }), [at]);

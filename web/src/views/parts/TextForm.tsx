@@ -2,7 +2,7 @@
 
 import type { ComponentChildren, VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { imagesIn, joined, parted } from "../../state/images";
+import { imagesIn, joinImages, splitImages } from "../../state/images";
 import { useDraft } from "../../state/saved";
 import { DRAFT_PREFIX } from "../../state/session";
 import { IconButton } from "./Icon";
@@ -28,7 +28,7 @@ export function TextForm({ draftKey, label, verb, onSubmit, images, children }: 
   const chooser = useRef<HTMLInputElement>(null);
   const latest = useRef(draft);
   const change = (text: string): void => setDraft((latest.current = text));
-  const { paths, words } = images ? parted(draft) : { paths: [], words: draft };
+  const { paths, words } = images ? splitImages(draft) : { paths: [], words: draft };
   const tooLong = new Blob([draft]).size > MOST_BYTES;
   const ready = busy === 0 && !tooLong && draft.trim() !== "";
 
@@ -48,8 +48,8 @@ export function TextForm({ draftKey, label, verb, onSubmit, images, children }: 
     for (const file of imagesIn(files)) {
       event.preventDefault();
       const path = await whileBusy(images.keep(file));
-      const now = parted(latest.current);
-      if (path) change(joined([...new Set([...now.paths, path])], now.words));
+      const now = splitImages(latest.current);
+      if (path) change(joinImages([...new Set([...now.paths, path])], now.words));
     }
   };
 
@@ -69,7 +69,7 @@ export function TextForm({ draftKey, label, verb, onSubmit, images, children }: 
                 label="Remove the image"
                 onClick={() =>
                   change(
-                    joined(
+                    joinImages(
                       paths.filter((other) => other !== path),
                       words,
                     ),
@@ -85,7 +85,7 @@ export function TextForm({ draftKey, label, verb, onSubmit, images, children }: 
         aria-label={label}
         placeholder={label}
         value={words}
-        onInput={(event) => change(joined(paths, event.currentTarget.value))}
+        onInput={(event) => change(joinImages(paths, event.currentTarget.value))}
         onPaste={(event) => void take(event, event.clipboardData?.files)}
         onKeyDown={(event) => {
           // A touch keyboard has no Shift+Enter, so there Enter begins a line.
