@@ -27,7 +27,8 @@ export class Alerts {
   }
 
   private follow(calls: Call[]): void {
-    const [known, { windowId, preferences }] = [this.known, this.session];
+    const { windowId, preferences } = this.session;
+    const known = this.known;
     this.known = new Set(calls.map(({ key }) => key));
     for (const [key, notification] of this.notifications) {
       if (!this.known.has(key) && this.notifications.delete(key)) notification.close();

@@ -55,7 +55,8 @@ export function blocksOf(layout: Layout | null): BlockId[] {
 
 export function arrange(layout: Layout, rect = WHOLE, path: number[] = []): Arrangement {
   if ("block" in layout) return { panes: [{ id: layout.block, rect }], dividers: [] };
-  const [shares, isVertical] = [sharesOf(layout), "row" in layout];
+  const shares = sharesOf(layout);
+  const isVertical = "row" in layout;
   const total = shares.reduce((sum, { weight }) => sum + weight, 0);
   const part = (from: number, size: number): Rect =>
     isVertical

@@ -9,7 +9,8 @@ const SETTLE_MS = 400;
 
 export function followPlaces(client: Client, roster: Store<Roster | null>): Store<Map<BlockId, Place>> {
   const places = new Store(new Map<BlockId, Place>());
-  let [versions, isDue] = ["", false];
+  let versions = "";
+  let isDue = false;
   const read = async (): Promise<void> => {
     isDue = false;
     const listed = await client.request("block.places", {}).catch(() => null);

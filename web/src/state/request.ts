@@ -21,7 +21,8 @@ export function useRequest<T>(
   const isLinked = useStore(session.client.link) === "open";
   const isVisible = useStore(session.device.isVisible);
   useEffect(() => {
-    let [isWanted, timer] = [isLinked && isVisible, 0];
+    let isWanted = isLinked && isVisible;
+    let timer = 0;
     const load = async (): Promise<void> => {
       const next = await read().then(
         (value) => ({ value, failure: null }),

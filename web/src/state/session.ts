@@ -16,6 +16,7 @@ import { Store } from "./store";
 import { View, type Destination } from "./view";
 
 export const DRAFT_PREFIX = "troupe.draft.";
+/** Holds `<request id> <block id> <message>` until the server answers. */
 const UNCONFIRMED_KEY = "troupe.unconfirmed";
 
 /** A new terminal's size until its pane attaches and gives it the real one. A phone's pane never does. */
@@ -113,9 +114,10 @@ export class Session {
 
   /** A send that got no answer may be stored. Sending its text again reuses its id, and so is harmless. */
   async send(blockid: BlockId, message: string): Promise<void> {
-    const [last, rest] = [readSaved("sessionStorage", UNCONFIRMED_KEY), ` ${blockid} ${message}`];
-    const id = last.slice(last.indexOf(" ")) === rest ? last.slice(0, last.indexOf(" ")) : randomId();
-    save("sessionStorage", UNCONFIRMED_KEY, id + rest);
+    const [, lastId, lastSend] = /^(\w+) (.*)$/s.exec(readSaved("sessionStorage", UNCONFIRMED_KEY)) ?? [];
+    const send = `${blockid} ${message}`;
+    const id = lastId && lastSend === send ? lastId : randomId();
+    save("sessionStorage", UNCONFIRMED_KEY, `${id} ${send}`);
     const receipt = await this.client.request("agent.send", {
       address: `block:${blockid}`,
       message,

@@ -15,7 +15,8 @@ import { Whereabouts } from "./parts/Whereabouts";
 
 export function BlockList({ session, roster }: { session: Session; roster: Roster }): VNode {
   const { view } = session;
-  const [shown, places] = [useStore(view.shown), useStore(session.places)];
+  const shown = useStore(view.shown);
+  const places = useStore(session.places);
   const held = new Map<BlockId | null, number>();
   for (const { state, block_id: id } of useStore(session.messages.state) ?? []) {
     if (state === "held") held.set(id, (held.get(id) ?? 0) + 1);

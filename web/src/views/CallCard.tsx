@@ -53,7 +53,8 @@ interface Props {
 }
 
 export function CallCard({ session, call, asker }: Props): VNode {
-  const [focusedAt, isSettled] = [useRef(0), useIsSettled(session)];
+  const focusedAt = useRef(0);
+  const isSettled = useIsSettled(session);
   const answer = (text: string): Promise<boolean> =>
     session.attempt(session.client.request("attention.answer", { key: call.key, answer: text }));
   const choose = (click: MouseEvent, id: string): void => {
@@ -66,25 +67,19 @@ export function CallCard({ session, call, asker }: Props): VNode {
   };
   const show = (): void => asker && session.view.show(asker.blockid);
   const onKey = (event: KeyboardEvent): void => {
-    if (
-      event.target !== event.currentTarget ||
-      event.repeat ||
-      event.ctrlKey ||
-      event.metaKey ||
-      event.altKey
-    )
-      return;
+    const card = event.currentTarget as HTMLElement;
+    if (event.target !== card || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
     const option = call.options[Number(event.key) - 1];
-    if ((option ?? event.key === "ArrowDown") && scrollIfUnread(event.currentTarget as HTMLElement))
-      event.stopPropagation();
+    const wouldMoveOn = option !== undefined || event.key === "ArrowDown";
+    if (wouldMoveOn && scrollIfUnread(card)) event.stopPropagation();
     else if (option && performance.now() - focusedAt.current > ARMING_MS) void answer(option.id);
     else if (event.key === "o") show();
-    else if (event.key === "Enter")
-      (event.currentTarget as HTMLElement).querySelector<HTMLElement>("textarea, input")?.focus();
+    else if (event.key === "Enter") card.querySelector<HTMLElement>("textarea, input")?.focus();
     else return;
     event.preventDefault();
   };
-  const [kind, text] = [KINDS[call.kind], spelledOut(call.detail ?? call.text)];
+  const kind = KINDS[call.kind];
+  const text = spelledOut(call.detail ?? call.text);
   const link = call.url === null ? null : webAddress(call.url);
   const onlyInTerminal = call.in_terminal && call.options.length === 0;
   return (

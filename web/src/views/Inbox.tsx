@@ -11,7 +11,8 @@ import { IconButton } from "./parts/Icon";
 
 export function Inbox({ session, roster }: { session: Session; roster: Roster }): VNode {
   const { view } = session;
-  const [focus, visible] = [useStore(view.focus), useStore(view.visible)];
+  const focus = useStore(view.focus);
+  const visible = useStore(view.visible);
   const [isWide, setWide] = useState(false);
   const inbox = useRef<HTMLElement>(null);
   // An agent that is in view has its calls beside its transcript.

@@ -31,10 +31,12 @@ interface Props {
 }
 
 export function Pane({ session, roster, block, canZoom }: Props): VNode {
-  const [{ view, isReadOnly }, { blockid, status }] = [session, block];
+  const { view, isReadOnly } = session;
+  const { blockid, status } = block;
   const { shell, asked, toggle } = useDrawer(session, blockid);
   const [changes, setChanges] = useSaved("sessionStorage", `troupe.changes.${blockid}`);
-  const [place, zoom] = [useStore(session.places).get(blockid), useStore(view.zoom)];
+  const place = useStore(session.places).get(blockid);
+  const zoom = useStore(view.zoom);
   const runs = hasController(block);
   const calls = roster.calls.filter((call) => call.block_id === blockid && status.is_agent_pane);
   return (

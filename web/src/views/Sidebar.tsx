@@ -12,7 +12,8 @@ import { keysOf } from "./shortcuts";
 
 export function Sidebar({ session, roster }: { session: Session; roster: Roster | null }): VNode {
   const { view, preferences, isReadOnly } = session;
-  const [page, isMuted] = [useStore(view.page), useStore(preferences.alerts) === "muted"];
+  const page = useStore(view.page);
+  const isMuted = useStore(preferences.alerts) === "muted";
   const link = (to: typeof page, icon: "mail" | "pulse", words: string): VNode => (
     <button
       class="quiet"

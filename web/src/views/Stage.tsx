@@ -21,7 +21,9 @@ export function Stage({ session, roster, shown }: { session: Session; roster: Ro
   /** While a divider is being moved, and until the server has the result. */
   const [moved, setMoved] = useState<Layout | null>(null);
   const [drop, setDrop] = useState<{ id: BlockId; side: Side } | null>(null);
-  const [zoom, isPhone, half] = [useStore(view.zoom), useStore(device.isPhone), useStore(view.half)];
+  const zoom = useStore(view.zoom);
+  const isPhone = useStore(device.isPhone);
+  const half = useStore(view.half);
   const tab = roster.tabs.find(({ tabid }) => tabid === shown.tabid);
   const layout = moved ?? tab?.layout ?? { block: shown.blockid };
   const whole = arrange(layout);

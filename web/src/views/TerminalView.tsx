@@ -27,14 +27,16 @@ interface Props {
 }
 
 export function TerminalView({ session, block, takesFocus = false }: Props): VNode {
-  const [{ client, view, preferences, isReadOnly }, { blockid }] = [session, block];
+  const { client, view, preferences, isReadOnly } = session;
+  const { blockid } = block;
   const host = useRef<HTMLDivElement>(null);
   const live = useRef<{ screen: Screen; attachment: Attachment }>(null);
   const query = useRef("");
   const [link, setLink] = useState<Link>("connecting");
   const [lease, setLease] = useState<Lease>("free");
   const [found, setFound] = useState("");
-  const [isPhone, finding] = [useStore(session.device.isPhone), useStore(view.finding)];
+  const isPhone = useStore(session.device.isPhone);
+  const finding = useStore(view.finding);
   // A guest leaves the terminal's size alone, and shrinks its text instead.
   const isGuest = isPhone || isReadOnly || matchMedia("(pointer: coarse)").matches;
 

@@ -9,8 +9,9 @@ import { usageSource } from "../state/usage";
 import { sizeOf } from "./labels";
 
 export function Usage({ session, blockid }: { session: Session; blockid: BlockId }): VNode | null {
-  const isWanted = [useStore(session.device.isVisible), !useStore(session.device.isPhone)].every(Boolean);
-  const mirror = useMirror(session.client, blockid, () => usageSource(blockid), isWanted);
+  const isVisible = useStore(session.device.isVisible);
+  const isPhone = useStore(session.device.isPhone);
+  const mirror = useMirror(session.client, blockid, () => usageSource(blockid), isVisible && !isPhone);
   const stats = useStore(mirror.state)?.get(blockid)?.at(-1);
   if (!stats) return null;
   const counted = stats.processes === 1 ? "1 process" : `${stats.processes} processes`;

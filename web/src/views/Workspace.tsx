@@ -34,7 +34,8 @@ export function Workspace({ session }: { session: Session }): VNode {
   const focusHandlers = useAutoFocus(session, root);
   useLayoutEffect(() => {
     const onKey = (event: KeyboardEvent): void => {
-      const [shortcut, now] = [shortcutOf(event), session.roster.state.value];
+      const shortcut = shortcutOf(event);
+      const now = session.roster.state.value;
       const command = shortcut && now && allCommands(session, now).find((one) => one.shortcut === shortcut);
       if (!command || view.overlay.value) return;
       event.preventDefault();

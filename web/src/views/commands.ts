@@ -55,7 +55,8 @@ export function renameTab({ view, client }: Session, { tabid, name }: Tab): void
 }
 
 export function commandsAbout(session: Session, roster: Roster, block: Block): Command[] {
-  const [{ view, client }, { blockid, tabid }] = [session, block];
+  const { view, client } = session;
+  const { blockid, tabid } = block;
   const rename = (name: string): Promise<Block> => client.request("block.update", { blockid, name });
   const running: Command[] = [
     {

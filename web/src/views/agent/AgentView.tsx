@@ -31,9 +31,11 @@ export function AgentView({
   block: Block;
   calls: Call[];
 }): VNode {
-  const [{ client, view }, { blockid }] = [session, block];
+  const { client, view } = session;
+  const { blockid } = block;
   const mirror = useMirror(client, blockid, () => transcriptSource(blockid));
-  const [transcript, unreadable] = [useStore(mirror.state), useStore(mirror.failure)];
+  const transcript = useStore(mirror.state);
+  const unreadable = useStore(mirror.failure);
   const rows = useMemo(() => rowsOf(transcript?.entries ?? []), [transcript?.entries]);
   const isFinding = useStore(view.finding)?.in === blockid;
   const [query, setQuery] = useState("");

@@ -12,7 +12,7 @@ import { Fold } from "./Fold";
 /** Files begin folded once this many lines come before them. */
 const OPEN_LINES = 2_000;
 
-const WORKING_MS = 2_000;
+const POLL_MS = 2_000;
 
 export function Changes({ session, block }: { session: Session; block: Block }): VNode {
   const { blockid, status } = block;
@@ -20,7 +20,7 @@ export function Changes({ session, block }: { session: Session; block: Block }):
     session,
     () => session.client.request("block.diff", { blockid }),
     [block.state],
-    status.turn_active ? WORKING_MS : 0,
+    status.turn_active ? POLL_MS : 0,
   );
   const files = useMemo(() => {
     let above = 0;
@@ -29,12 +29,8 @@ export function Changes({ session, block }: { session: Session; block: Block }):
       .filter(Boolean)
       .map((patch) => {
         const [head = "", ...lines] = patch.trimEnd().split("\n");
-        const body = lines.slice(
-          Math.max(
-            0,
-            lines.findIndex((line) => line.startsWith("@@")),
-          ),
-        );
+        const firstHunk = lines.findIndex((line) => line.startsWith("@@"));
+        const body = lines.slice(Math.max(0, firstHunk));
         const count = (mark: string): number => body.filter((line) => line.startsWith(mark)).length;
         above += body.length;
         return (

@@ -30,7 +30,8 @@ interface Props {
 }
 
 export function Composer({ session, block, onSend }: Props): VNode {
-  const [{ client }, { blockid, status }] = [session, block];
+  const { client } = session;
+  const { blockid, status } = block;
   const model = metaText(block, "agent:model");
   const mode = metaText(block, "agent:permissionmode");
   const set = (key: string, value: string): Promise<Block> =>

@@ -72,7 +72,8 @@ function draw(token: MarkedToken): ComponentChild {
       );
     case "link":
     case "image": {
-      const [href, words] = [webAddress(token.href), token.text ? drawAll(token.tokens) : token.href];
+      const href = webAddress(token.href);
+      const words = token.text ? drawAll(token.tokens) : token.href;
       if (!href) return <span title={token.href}>{words}</span>;
       return (
         <a href={href} title={href} target="_blank" rel="noopener noreferrer">

@@ -36,11 +36,10 @@ export function Scroller({ rows, draw, found, followKey, onTop, label, children 
     lastTop: 0,
     anchor: null as { row: HTMLElement; top: number } | null,
   }).current;
-  const indexOf = (position: number): number =>
-    Math.max(
-      0,
-      rows.findIndex(({ entry }) => entry.position >= position),
-    );
+  const indexOf = (position: number): number => {
+    const index = rows.findIndex(({ entry }) => entry.position >= position);
+    return Math.max(0, index);
+  };
   const last = Math.max(0, rows.length - WINDOW);
   const start = from === null ? last : Math.min(indexOf(from), last);
 
@@ -68,7 +67,8 @@ export function Scroller({ rows, draw, found, followKey, onTop, label, children 
 
   const onScroll = (element: HTMLElement): void => {
     const { scrollTop, scrollHeight, clientHeight } = element;
-    const [below, moved] = [scrollHeight - scrollTop - clientHeight, scrollTop - live.lastTop];
+    const below = scrollHeight - scrollTop - clientHeight;
+    const moved = scrollTop - live.lastTop;
     live.lastTop = scrollTop;
     if (start === last && below < SLACK_PX) follow();
     // Content can grow between a scroll and its event, so only a move upwards ends the following.
@@ -81,7 +81,8 @@ export function Scroller({ rows, draw, found, followKey, onTop, label, children 
 
   // What the reader sees stays where it is while rows come and go above it.
   useLayoutEffect((): void => {
-    const [element, { anchor }] = [scroller.current, live];
+    const element = scroller.current;
+    const { anchor } = live;
     if (!element) return;
     if (live.follows) scrollTo(element.scrollHeight);
     else if (anchor?.row.isConnected && anchor.row.offsetTop !== anchor.top) {
@@ -103,7 +104,8 @@ export function Scroller({ rows, draw, found, followKey, onTop, label, children 
     if (found === null) return undefined;
     moveTo(indexOf(found) - WINDOW / 2);
     const frame = requestAnimationFrame(() => {
-      const [element, row] = [scroller.current, scroller.current?.querySelector<HTMLElement>(".row.found")];
+      const element = scroller.current;
+      const row = scroller.current?.querySelector<HTMLElement>(".row.found");
       if (!element || !row) return;
       scrollTo(row.offsetTop - element.clientHeight / 3);
       setAnchor(element);

@@ -19,7 +19,8 @@ export function Tool({ call: { name, input }, result, isFound }: Props): VNode {
   const fields = input && typeof input === "object" && !Array.isArray(input) ? input : {};
   const text = (...keys: string[]): string | undefined =>
     keys.map((key) => fields[key]).find((one) => typeof one === "string");
-  const [path, command] = [text("file_path", "filePath", "path"), text("command", "cmd")];
+  const path = text("file_path", "filePath", "path");
+  const command = text("command", "cmd");
   const fresh = text("new_string", "newString") ?? (path && text("content"));
   const diff =
     text("diff") ?? (fresh === undefined ? undefined : diffOf(text("old_string", "oldString"), fresh));
@@ -41,23 +42,21 @@ export function Tool({ call: { name, input }, result, isFound }: Props): VNode {
   );
 }
 
-/** The lines that both begin and end with are left unmarked. */
+/** Lines that are the same at the start or at the end of both are left unmarked. */
 function diffOf(old: string | undefined, fresh: string): string {
-  const [before, after] = [linesOf(old ?? ""), linesOf(fresh)];
-  const shared = (most: number, at: (count: number) => number): number => {
-    let count = 0;
-    while (count < most && before.at(at(count)) === after.at(at(count))) count++;
-    return count;
-  };
-  const head = before.splice(
-    0,
-    shared(before.length, (count) => count),
-  );
-  after.splice(0, head.length);
-  const tail = before.splice(before.length - shared(before.length, (count) => -1 - count));
-  after.splice(after.length - tail.length);
-  const marked = (mark: string, lines: string[]): string[] => lines.map((line) => `${mark} ${line}`);
-  return [marked(" ", head), marked("-", before), marked("+", after), marked(" ", tail)].flat().join("\n");
+  const before = linesOf(old ?? "");
+  const after = linesOf(fresh);
+  const shorter = Math.min(before.length, after.length);
+  let head = 0;
+  while (head < shorter && before[head] === after[head]) head++;
+  let tail = 0;
+  while (head + tail < shorter && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  return [
+    ...before.slice(0, head).map((line) => `  ${line}`),
+    ...before.slice(head, before.length - tail).map((line) => `- ${line}`),
+    ...after.slice(head, after.length - tail).map((line) => `+ ${line}`),
+    ...after.slice(after.length - tail).map((line) => `  ${line}`),
+  ].join("\n");
 }
 
 function linesOf(text: string): string[] {

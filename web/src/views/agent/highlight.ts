@@ -4,7 +4,8 @@ import { patternOf } from "../../state/rows";
 
 /** Returns the function that takes the marks away. */
 export function highlight(root: Element, query: string): () => void {
-  const [row, marks] = [root.querySelector(".row.found"), new Highlight()];
+  const row = root.querySelector(".row.found");
+  const marks = new Highlight();
   const texts = row && document.createTreeWalker(row, NodeFilter.SHOW_TEXT);
   for (let node = texts?.nextNode(); node; node = texts?.nextNode()) {
     for (const { index, 0: words } of node.textContent?.matchAll(patternOf(query, "gi")) ?? []) {

@@ -18,9 +18,12 @@ export function Form({ view, verb, cancel = "Cancel", isDangerous = false, act, 
   const [isBusy, setBusy] = useState(false);
   const [failure, setFailure] = useState<string | null>(null);
   const submit = async (form: HTMLFormElement): Promise<void> => {
-    const [data, overlay] = [new FormData(form), view.overlay.value];
-    const field = (name: string): string =>
-      [data.get(name)].find((value) => typeof value === "string")?.trim() ?? "";
+    const data = new FormData(form);
+    const overlay = view.overlay.value;
+    const field = (name: string): string => {
+      const value = data.get(name);
+      return typeof value === "string" ? value.trim() : "";
+    };
     setBusy(true);
     try {
       await act(field);

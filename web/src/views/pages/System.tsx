@@ -30,12 +30,12 @@ export function System({ session, roster }: { session: Session; roster: Roster }
 }
 
 function Plots({ session, roster }: { session: Session; roster: Roster }): VNode {
-  const usage = useStore(
-    useMirror(session.client, "", usageSource, useStore(session.device.isVisible)).state,
-  );
+  const isVisible = useStore(session.device.isVisible);
+  const usage = useStore(useMirror(session.client, "", usageSource, isVisible).state);
   const running = roster.blocks.flatMap((block) => {
-    const [samples = [], runs] = [usage?.get(block.blockid), block.status.shellprocstatus === "running"];
-    return samples.slice(-1).flatMap((now) => (runs ? [{ block, samples, now }] : []));
+    const samples = usage?.get(block.blockid) ?? [];
+    const now = samples.at(-1);
+    return now && block.status.shellprocstatus === "running" ? [{ block, samples, now }] : [];
   });
   const total = (key: "cpu_percent" | "memory_bytes"): number =>
     running.reduce((sum, { now }) => sum + now[key], 0);
@@ -70,7 +70,8 @@ function Plots({ session, roster }: { session: Session; roster: Roster }): VNode
 
 /** `least` is the top of the scale, unless a value is higher. */
 function Plot({ label, values, least }: { label: string; values: number[]; least: number }): VNode {
-  const [top, points] = [Math.max(least, 1, ...values), [values[0] ?? 0, ...values]];
+  const top = Math.max(least, 1, ...values);
+  const points = [values[0] ?? 0, ...values];
   const line = points.map((value, at) => `${at},${19 - (18 * value) / top}`).join(" ");
   return (
     <figure>
@@ -86,11 +87,9 @@ function Plot({ label, values, least }: { label: string; values: number[]; least
 function Actors({ session, roster }: { session: Session; roster: Roster }): VNode {
   const last = useRef({ at: 0, handled: new Map<string, number>() });
   const read = async (): Promise<Line[]> => {
-    const [root, at, before] = [
-      await session.client.request("admin.actors", {}),
-      performance.now(),
-      last.current,
-    ];
+    const root = await session.client.request("admin.actors", {});
+    const at = performance.now();
+    const before = last.current;
     const flat = (actor: ActorInfo, depth: number): Line[] => {
       const more = Math.max(0, actor.handled - (before.handled.get(actor.address) ?? actor.handled));
       return [

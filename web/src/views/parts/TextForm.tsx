@@ -43,7 +43,11 @@ export function TextForm({ draftKey, label, verb, onSubmit, images, children }: 
     // What was typed while the server answered is the start of the next draft.
     change(latest.current.startsWith(sent) ? latest.current.slice(sent.length) : latest.current);
   };
-  const take = async (event: Event, files: FileList | null | undefined): Promise<void> => {
+  const removeImage = (path: string): void => {
+    const others = paths.filter((other) => other !== path);
+    change(joinImages(others, words));
+  };
+  const addImages = async (event: Event, files: FileList | null | undefined): Promise<void> => {
     if (!images) return;
     for (const file of imagesIn(files)) {
       event.preventDefault();
@@ -57,25 +61,14 @@ export function TextForm({ draftKey, label, verb, onSubmit, images, children }: 
     <form
       class="text-form"
       onSubmit={(event) => void submit(event)}
-      onDrop={(event) => void take(event, event.dataTransfer?.files)}
+      onDrop={(event) => void addImages(event, event.dataTransfer?.files)}
     >
       {paths.length > 0 && (
         <ul class="pictures">
           {paths.map((path) => (
             <li key={path}>
               {images?.draw(path)}
-              <IconButton
-                icon="close"
-                label="Remove the image"
-                onClick={() =>
-                  change(
-                    joinImages(
-                      paths.filter((other) => other !== path),
-                      words,
-                    ),
-                  )
-                }
-              />
+              <IconButton icon="close" label="Remove the image" onClick={() => removeImage(path)} />
             </li>
           ))}
         </ul>
@@ -86,7 +79,7 @@ export function TextForm({ draftKey, label, verb, onSubmit, images, children }: 
         placeholder={label}
         value={words}
         onInput={(event) => change(joinImages(paths, event.currentTarget.value))}
-        onPaste={(event) => void take(event, event.clipboardData?.files)}
+        onPaste={(event) => void addImages(event, event.clipboardData?.files)}
         onKeyDown={(event) => {
           // A touch keyboard has no Shift+Enter, so there Enter begins a line.
           const sends = !event.shiftKey && !event.isComposing && !matchMedia("(pointer: coarse)").matches;
@@ -104,7 +97,7 @@ export function TextForm({ draftKey, label, verb, onSubmit, images, children }: 
               multiple
               hidden
               onChange={(event) => {
-                void take(event, event.currentTarget.files);
+                void addImages(event, event.currentTarget.files);
                 // Choosing the file that is still chosen would be no change.
                 event.currentTarget.value = "";
               }}
