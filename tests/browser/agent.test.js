@@ -1,21 +1,18 @@
 import assert from "node:assert/strict";
-import { writeFile } from "node:fs/promises";
-import path from "node:path";
-import { startBot } from "./bot.js";
+import { messageBox, startBot } from "./bot.js";
 import { becomes, browserTests } from "./rig.js";
 
 const test = browserTests();
 
 async function send(page, text) {
-  await page.getByRole("textbox", { name: "Message bot" }).fill(text);
+  await messageBox(page).fill(text);
   await page.keyboard.press("Enter");
 }
 
-/** Begins a turn that lasts until the returned function is called. */
-async function beginTurn(rig, page) {
+/** Begins a turn that lasts until `bot.endStall`. */
+async function beginTurn(page) {
   await send(page, "stall go");
   await page.getByRole("button", { name: "Interrupt" }).waitFor();
-  return () => writeFile(path.join(rig.home, "go"), "");
 }
 
 test("a message and its answer show once, as text, also after a reload", async (rig) => {
@@ -24,7 +21,7 @@ test("a message and its answer show once, as text, also after a reload", async (
   const conversation = () => page.locator(".message p, .said").allTextContents();
   await send(page, "<b>hello</b>");
   await becomes(conversation, ["<b>hello</b>", "<b>hello</b>"]);
-  await becomes(() => page.getByRole("textbox", { name: "Message bot" }).inputValue(), "");
+  await becomes(() => messageBox(page).inputValue(), "");
   await page.reload();
   await becomes(conversation, ["<b>hello</b>", "<b>hello</b>"]);
 });
@@ -32,7 +29,7 @@ test("a message and its answer show once, as text, also after a reload", async (
 test("an answer shows as it streams, and its entry replaces the stream", async (rig) => {
   const bot = await startBot(rig);
   const page = await rig.signIn();
-  const endTurn = await beginTurn(rig, page);
+  await beginTurn(page);
   const said = () => page.locator(".said").allTextContents();
   for (const [text, soFar] of [
     ["do", "do"],
@@ -41,7 +38,7 @@ test("an answer shows as it streams, and its entry replaces the stream", async (
     await bot.emit({ type: "stream_event", event: { delta: { text } } });
     await becomes(said, [soFar]);
   }
-  await endTurn();
+  await bot.endStall();
   await becomes(said, ["done"]);
   await page.getByRole("button", { name: "Interrupt" }).waitFor({ state: "detached" });
 });
@@ -59,7 +56,7 @@ test("an option button in the conversation answers the agent's question", async 
 test("a permission is refused with its button, and the transcript says so", async (rig) => {
   const bot = await startBot(rig);
   const page = await rig.signIn();
-  await beginTurn(rig, page);
+  await beginTurn(page);
   const request = { subtype: "can_use_tool", tool_name: "Bash", input: { command: "make clean" } };
   await bot.emit({ type: "control_request", request_id: "r", request });
   const card = page.locator(".pinned-calls").getByRole("article", { name: "Permission" });

@@ -6,6 +6,13 @@ import { until } from "./rig.js";
 
 const SCRIPT = path.join(import.meta.dirname, "../blackbox/stand_in.js");
 
+// Frames of its output, for `emit`.
+export const part = (role, content) => ({ type: role, message: { content: [content] } });
+export const toolCall = (id, name, input) => part("assistant", { type: "tool_use", id, name, input });
+export const toolResult = (id, content) => part("user", { type: "tool_result", tool_use_id: id, content });
+
+export const messageBox = (page) => page.getByRole("textbox", { name: "Message bot" });
+
 /** Call it before anything starts the server. `args` go to `troupe agent`. */
 export async function startBot(rig, ...args) {
   // Lines appended to this file join the script's output, so a test decides when a frame is sent.
@@ -28,10 +35,11 @@ export async function startBot(rig, ...args) {
       pid && (await readFile(`/proc/${pid}/environ`, "utf8")).match(/(?:^|\0)TROUPE_TOKEN=([^\0]+)/)?.[1]
     );
   });
-  const call = (method, params) => rig.call(method, params, token);
   return {
-    call,
+    call: (method, params) => rig.call(method, params, token),
+    /** Ends the turn that the message `stall go` began. */
+    endStall: () => writeFile(path.join(rig.home, "go"), ""),
     emit: (frame) => appendFile(frames, `${JSON.stringify(frame)}\n`),
-    type: (text) => call("controllerinput", { blockid: "bot-shell", text }),
+    type: (text) => rig.call("controllerinput", { blockid: "bot-shell", text }, token),
   };
 }

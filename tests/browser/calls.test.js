@@ -42,6 +42,15 @@ test("a half-typed answer outlives a reload", async (rig) => {
   assert.equal(await asking, "main");
 });
 
+test("a password is typed unseen, and leaves no draft", async (rig) => {
+  const page = await rig.signIn();
+  const { key } = await rig.call("attention.open", { text: "Passphrase:", kind: "consent", secret: true });
+  await page.locator("input[type=password]").fill("open sesame");
+  assert.doesNotMatch(await page.evaluate(() => JSON.stringify([localStorage, sessionStorage])), /sesame/);
+  await page.keyboard.press("Enter");
+  assert.equal((await rig.call("attention.get", { key, wait: true })).outcome.answer, "open sesame");
+});
+
 test("at phone width a call is counted, and answered from the list", async (rig) => {
   const page = await rig.signIn(PHONE);
   await atPrompt(page);

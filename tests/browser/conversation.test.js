@@ -1,24 +1,20 @@
 import assert from "node:assert/strict";
-import { writeFile } from "node:fs/promises";
-import path from "node:path";
-import { startBot } from "./bot.js";
+import { messageBox, part, startBot, toolCall, toolResult } from "./bot.js";
 import { becomes, browserTests, UNREACHABLE, until } from "./rig.js";
-import { call, command, part, result } from "./scene.js";
+import { command } from "./scene.js";
 
 const test = browserTests();
-
-const box = (page) => page.getByRole("textbox", { name: "Message bot" });
 
 test("Markdown, thinking, tools, diffs, plans and errors are drawn", async (rig) => {
   const bot = await startBot(rig);
   await rig.troupe("send", "bot", "stall go");
   for (const frame of [
     part("assistant", { type: "thinking", thinking: "Hm." }),
-    call("a", "Bash", { command: "make test" }),
-    result("a", "43 passed"),
-    call("b", "Edit", { file_path: "a.txt", old_string: "same\nold\n", new_string: "same\nnew\n" }),
-    call("c", "TodoWrite", { todos: [{ content: "Ship", status: "pending" }] }),
-    call("d", "TodoWrite", { todos: [{ content: "Ship", status: "completed" }] }),
+    toolCall("a", "Bash", { command: "make test" }),
+    toolResult("a", "43 passed"),
+    toolCall("b", "Edit", { file_path: "a.txt", old_string: "same\nold\n", new_string: "same\nnew\n" }),
+    toolCall("c", "TodoWrite", { todos: [{ content: "Ship", status: "pending" }] }),
+    toolCall("d", "TodoWrite", { todos: [{ content: "Ship", status: "completed" }] }),
     { type: "stream_event", event: { delta: { text: "# Title\n- a & `b<c>`\n```\nhalf" } } },
   ]) {
     await bot.emit(frame);
@@ -31,7 +27,7 @@ test("Markdown, thinking, tools, diffs, plans and errors are drawn", async (rig)
   assert.equal(await page.locator(".plan, .thinking:not([open])").count(), 2);
   await page.getByText("make test").click();
   await page.getByText("43 passed").waitFor();
-  await writeFile(path.join(rig.home, "go"), "");
+  await bot.endStall();
   await rig.troupe("wait", "bot", "--until", "idle");
   await rig.troupe("send", "bot", "die");
   await page.getByText(/The turn failed: .*out of memory/).waitFor();
@@ -59,7 +55,7 @@ test("markup in a transcript, a message, a title and a directory is shown, and n
     "script",
   );
   await rig.troupe("send", "bot", "stall go");
-  await bot.emit(call("a", markup, { command: markup }));
+  await bot.emit(toolCall("a", markup, { command: markup }));
   await page
     .locator(".message.foreign", { hasText: "From script (self-declared)" })
     .getByText(markup)
@@ -83,13 +79,13 @@ test("markup in a transcript, a message, a title and a directory is shown, and n
 });
 
 test("a queued message says why it waits, can be cancelled, and turns into a sent one", async (rig) => {
-  await startBot(rig);
+  const bot = await startBot(rig);
   const page = await rig.signIn();
   await rig.call("agent.send", { address: "agent:bot", message: "stall go", own_turn: true });
   for (const text of ["unwanted", "wanted"]) {
-    await box(page).fill(text);
+    await messageBox(page).fill(text);
     await page.keyboard.press("Enter");
-    await becomes(() => box(page).inputValue(), "");
+    await becomes(() => messageBox(page).inputValue(), "");
   }
   await page
     .locator(".message.waiting", { hasText: "answering another message" })
@@ -98,7 +94,7 @@ test("a queued message says why it waits, can be cancelled, and turns into a sen
     .click();
   await page.reload();
   await becomes(() => page.locator(".message.waiting p").allTextContents(), ["wanted"]);
-  await writeFile(path.join(rig.home, "go"), "");
+  await bot.endStall();
   await becomes(() => page.locator(".message:not(.waiting) p").allTextContents(), ["stall go", "wanted"]);
   assert.equal(await page.locator(".message.waiting").count(), 0);
 });
@@ -118,9 +114,9 @@ test("a pasted image is kept with the draft, which outlives a lost connection an
   rig.expectErrors(UNREACHABLE);
   await startBot(rig);
   const page = await rig.signIn();
-  await box(page).fill("look");
+  await messageBox(page).fill("look");
   // Noise, so that it is too large to send as it is.
-  await box(page).evaluate(async (element) => {
+  await messageBox(page).evaluate(async (element) => {
     const canvas = new OffscreenCanvas(2_400, 600);
     const noise = new ImageData(
       Uint8ClampedArray.from({ length: 2_400 * 600 * 4 }, () => Math.random() * 256),
@@ -136,8 +132,8 @@ test("a pasted image is kept with the draft, which outlives a lost connection an
   const again = await page.context().newPage();
   await again.goto(page.url());
   await again.locator(".composer img").waitFor();
-  assert.equal(await box(again).inputValue(), "look");
-  await box(again).press("Enter");
+  assert.equal(await messageBox(again).inputValue(), "look");
+  await messageBox(again).press("Enter");
   const picture = again.locator(".message img");
   await until(
     "it is drawn",

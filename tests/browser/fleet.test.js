@@ -35,12 +35,3 @@ test("the page lists another node's agents and calls, writes to one and answers 
     await far.troupe("server", "stop");
   }
 });
-
-test("a password is typed unseen, and leaves no draft", async (rig) => {
-  const page = await rig.signIn();
-  const { key } = await rig.call("attention.open", { text: "Passphrase:", kind: "consent", secret: true });
-  await page.locator("input[type=password]").fill("open sesame");
-  assert.doesNotMatch(await page.evaluate(() => JSON.stringify([localStorage, sessionStorage])), /sesame/);
-  await page.keyboard.press("Enter");
-  assert.equal((await rig.call("attention.get", { key, wait: true })).outcome.answer, "open sesame");
-});

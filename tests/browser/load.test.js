@@ -3,9 +3,8 @@
 import assert from "node:assert/strict";
 import { writeFile } from "node:fs/promises";
 import path from "node:path";
-import { startBot } from "./bot.js";
+import { part, startBot, toolCall, toolResult } from "./bot.js";
 import { browserTests, until } from "./rig.js";
-import { call, part, result } from "./scene.js";
 
 const test = browserTests();
 
@@ -15,8 +14,8 @@ test("a transcript of 20,000 entries opens at its end, scrolls back in place, an
   const step = (n) => [
     part("assistant", { type: "text", text: `Step **${n}** is done.` }),
     part("assistant", { type: "thinking", thinking: `Next after ${n}` }),
-    call(`t${n}`, "Bash", { command: `make ${n}` }),
-    result(`t${n}`, n === 7 ? "a needle" : "fine ".repeat(100)),
+    toolCall(`t${n}`, "Bash", { command: `make ${n}` }),
+    toolResult(`t${n}`, n === 7 ? "a needle" : "fine ".repeat(100)),
   ];
   const frames = Array.from({ length: 5_000 }, (_, n) => step(n)).flat();
   await writeFile(

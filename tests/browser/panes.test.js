@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { startBot } from "./bot.js";
 import { becomes, browserTests, UNREACHABLE, until } from "./rig.js";
 import { command } from "./scene.js";
-import { atPrompt, run, sees } from "./terminal.js";
+import { atPrompt, killServer, run, sees } from "./terminal.js";
 
 const test = browserTests();
 
@@ -48,9 +48,7 @@ test("panes are split, resized and zoomed, and a reload, a kill and another brow
   await page.locator(".chosen [aria-label=c] .xterm textarea:focus").waitFor();
   await page.keyboard.press("Control+Shift+Enter");
   await becomes(panes(page), ["c 0 0 100 100"]);
-  const reattaching = page.waitForEvent("websocket", (socket) => socket.url().includes("/attach"));
-  process.kill((await rig.server()).pid, "SIGKILL");
-  await reattaching;
+  await killServer(rig, page);
   await run(page, "echo after-$TROUPE_AGENT_ID");
   await sees(page, /^in-c\n.*\nafter-c$/);
   await page.getByRole("button", { name: "Zoom" }).click();

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { browserTests, UNREACHABLE, until } from "./rig.js";
-import { atPrompt, run, screen, scrollback, sees } from "./terminal.js";
+import { atPrompt, killServer, run, screen, scrollback, sees } from "./terminal.js";
 
 const test = browserTests();
 
@@ -20,12 +20,6 @@ async function leaveTraces(page) {
   await sees(page, /^mark-42$/);
   await atPrompt(page);
   return screen(page);
-}
-
-async function killServer(rig, page) {
-  const reattaching = page.waitForEvent("websocket", (socket) => socket.url().includes("/attach"));
-  process.kill((await rig.server()).pid, "SIGKILL");
-  await reattaching;
 }
 
 async function findsTraces(page, earlier) {

@@ -3,7 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdir, writeFile } from "node:fs/promises";
 import path from "node:path";
-import { startBot } from "./bot.js";
+import { part, startBot, toolCall, toolResult } from "./bot.js";
 import { until } from "./rig.js";
 
 const OLD =
@@ -17,10 +17,6 @@ const ANSWER = `The parser split on \`\\n\` alone, so files with **CRLF** kept a
 | Suite | Before | After |
 |---|--:|--:|
 | parser | 41 of 43 | 43 of 43 |`;
-
-export const part = (role, content) => ({ type: role, message: { content: [content] } });
-export const call = (id, name, input) => part("assistant", { type: "tool_use", id, name, input });
-export const result = (id, content) => part("user", { type: "tool_result", tool_use_id: id, content });
 
 /** Resolves to the agent `bot`, which is in a turn and has asked for permission. */
 export async function setScene(rig) {
@@ -72,14 +68,14 @@ export async function setScene(rig) {
       type: "thinking",
       thinking: "The last column is the one that breaks, which points to line ends.",
     }),
-    call("a", "Bash", { command: "npm test -- parser" }),
-    result("a", "2 failed, 41 passed"),
-    call("r", "Read", { file_path: "parse.ts" }),
-    result("r", OLD),
-    call("b", "Edit", { file_path: "parse.ts", old_string: OLD, new_string: NEW }),
-    result("b", "Done"),
-    call("c", "TodoWrite", { todos }),
-    result("c", "Done"),
+    toolCall("a", "Bash", { command: "npm test -- parser" }),
+    toolResult("a", "2 failed, 41 passed"),
+    toolCall("r", "Read", { file_path: "parse.ts" }),
+    toolResult("r", OLD),
+    toolCall("b", "Edit", { file_path: "parse.ts", old_string: OLD, new_string: NEW }),
+    toolResult("b", "Done"),
+    toolCall("c", "TodoWrite", { todos }),
+    toolResult("c", "Done"),
     part("assistant", { type: "text", text: ANSWER }),
     { type: "control_request", request_id: "r", request },
   ]) {

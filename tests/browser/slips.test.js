@@ -1,9 +1,8 @@
 // A key or a click that was meant for something else approves nothing and runs nothing.
 
 import assert from "node:assert/strict";
-import { startBot } from "./bot.js";
+import { messageBox, part, startBot } from "./bot.js";
 import { becomes, browserTests, until } from "./rig.js";
-import { part } from "./scene.js";
 
 const test = browserTests();
 
@@ -46,7 +45,7 @@ test("the rest of a message to an agent that was closed does not run in a shell"
   await startBot(rig);
   await rig.troupe("run", "--name", "sh");
   const page = await rig.signIn();
-  await page.getByRole("textbox", { name: "Message bot" }).pressSequentially("Please do not ");
+  await messageBox(page).pressSequentially("Please do not ");
   await rig.troupe("close", "bot");
   await page.getByText("bot was closed while you typed.").waitFor();
   await page.locator(".terminal-view[aria-busy=false]").waitFor();
@@ -67,12 +66,12 @@ test("allowing everything is confirmed, a call shows beside the diff, and each w
   await page.getByRole("button", { name: "Switch" }).click();
   await becomes(policy, "allow");
 
-  await page.getByRole("textbox", { name: "Message bot" }).fill("a long draft");
+  await messageBox(page).fill("a long draft");
   const other = await page.context().newPage();
   await other.goto(page.url());
-  await other.getByRole("textbox", { name: "Message bot" }).fill("");
+  await messageBox(other).fill("");
   await page.reload();
-  assert.equal(await page.getByRole("textbox", { name: "Message bot" }).inputValue(), "a long draft");
+  assert.equal(await messageBox(page).inputValue(), "a long draft");
 
   await bot.emit(part("assistant", { type: "text", text: "a &lt;b&gt; &amp; c" }));
   await page.getByText("a <b> & c").waitFor();

@@ -33,6 +33,13 @@ export async function run(page, command) {
   await page.keyboard.type(`${command}\n`);
 }
 
+/** Kills the server, and waits until the terminal tries to attach again. */
+export async function killServer(rig, page) {
+  const reattaching = page.waitForEvent("websocket", (socket) => socket.url().includes("/attach"));
+  process.kill((await rig.server()).pid, "SIGKILL");
+  await reattaching;
+}
+
 /** Every row from the top of the scrollback, read by paging up. No two rows of one screen may be alike. */
 export async function scrollback(page) {
   let shown = (await screen(page)).split("\n");
