@@ -63,8 +63,7 @@ pub struct Runtime {
     pub(crate) root: Arc<Node>,
     pub(crate) clients: Clients,
     pub(crate) started_ms: u64,
-    /// Passwords, from the person's answer until their asker fetches them. They are nowhere else.
-    pub(crate) secrets: std::sync::Mutex<std::collections::HashMap<troupe_protocol::CallKey, String>>,
+    pub(crate) passwords: attention::Passwords,
     login: OnceCell<Environment>,
     failure: watch::Sender<Option<String>>,
 }
@@ -132,7 +131,7 @@ impl Runtime {
             root,
             clients,
             started_ms: now_ms(),
-            secrets: Default::default(),
+            passwords: Default::default(),
             login: OnceCell::new(),
             failure,
         }))

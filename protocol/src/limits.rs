@@ -101,3 +101,6 @@ pub const REQUESTS_PER_CLIENT: usize = 256;
 
 /// Subscriptions on one WebSocket, and scopes in one subscription.
 pub const SUBSCRIPTIONS: usize = 4_096;
+
+/// The names and scopes of all of those.
+pub const SUBSCRIPTION_BYTES: usize = 2 << 20;

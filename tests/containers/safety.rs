@@ -192,6 +192,18 @@ fn only_the_providers_own_sign_in_goes_in_and_stays_the_hosts() {
 }
 
 #[test]
+fn no_file_that_the_config_includes_can_be_written() {
+    let troupe = rigged(HOST_NETWORK);
+    git(&troupe, &["init", "-q"]);
+    git(&troupe, &["config", "include.path", "../first"]);
+    git(&troupe, &["config", "includeIf.onbranch:other.path", "../not/yet"]);
+    std::fs::write(troupe.work().join("first"), "[include]\npath = nested\n").unwrap();
+    troupe.ok(&["agent", "sh", "--name", "box", "--container"]);
+    let tries = "for file in first nested not/yet plain; do (echo >>$file) 2>/dev/null && echo $file; done";
+    assert_eq!(inside(&troupe, "box", tries), "plain");
+}
+
+#[test]
 fn a_config_that_the_host_has_replaced_is_still_guarded_and_costs_no_drawer() {
     let troupe = rigged(HOST_NETWORK);
     let commit =

@@ -2,6 +2,7 @@
 
 mod alert;
 mod call;
+mod passwords;
 mod windows;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use crate::runtime::Services;
 use crate::store::{StoreError, Table};
 pub use call::{CallHandle, Lifetime};
 use call::{Common, ENDED, OPEN, Phase, Stored};
+pub(crate) use passwords::Passwords;
 pub(crate) use windows::{Seat, Windows};
 
 /// By name, in lower case.

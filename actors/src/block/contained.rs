@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use actix::prelude::*;
+use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::mpsc;
 use troupe_protocol::{Error, ErrorCode};
 
@@ -130,7 +131,14 @@ impl BlockCore {
     /// Passes on what befalls its container while that runs.
     pub(super) fn follow_container<A: Prepares>(&self, ctx: &mut Context<A>) {
         let Some(news) = self.container.as_ref().map(|container| container.news.subscribe()) else { return };
-        let news = futures_util::stream::unfold(news, async |mut news| Some((news.recv().await.ok()?, news)));
+        let news = futures_util::stream::unfold(news, async |mut news| {
+            loop {
+                match news.recv().await {
+                    Err(RecvError::Lagged(_)) => {}
+                    note => return Some((note.ok()?, news)),
+                }
+            }
+        });
         ctx.spawn(
             fut::wrap_stream(news)
                 .map(|note, this: &mut A, ctx| this.hear_of_container(News::Note(note), ctx))

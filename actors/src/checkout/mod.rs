@@ -38,11 +38,25 @@ pub(crate) async fn git_setting(dir: &Path, env: &Environment, key: &str) -> Opt
     Place { dir, env }.git(&["config", "--get", key]).await.ok()
 }
 
-/// The files that git's config includes, whatever the conditions on them.
-pub(crate) async fn git_includes(dir: &Path, env: &Environment) -> Vec<PathBuf> {
-    let args = ["config", "--null", "--get-regexp", r"^include(if\..*)?\.path$"];
-    let listed = Place { dir, env }.git(&args).await.unwrap_or_default();
-    listed.split('\0').filter_map(|setting| Some(setting.split_once('\n')?.1.into())).collect()
+/// The files that a repository's config includes, and those that they do, whatever the conditions on them.
+pub(crate) async fn git_includes(root: &Path, env: &Environment) -> Vec<PathBuf> {
+    /// It ends a circle of includes.
+    const MOST: usize = 100;
+    let included_by = async |source: &[&str]| {
+        let query = ["--null", "--show-origin", "--type=path", "--get-regexp", r"^include(if\..*)?\.path$"];
+        let listed = Place { dir: root, env }.git(&[&["config"], source, &query].concat()).await;
+        let fields = Vec::from_iter(listed.as_deref().unwrap_or_default().split('\0'));
+        let resolved = |[origin, setting]: &[&str; 2]| {
+            Some(root.join(origin.strip_prefix("file:")?).parent()?.join(setting.split_once('\n')?.1))
+        };
+        Vec::from_iter(fields.as_chunks().0.iter().filter_map(resolved))
+    };
+    let mut files = included_by(&["--no-includes"]).await;
+    for at in 0..MOST {
+        let Some(file) = files.get(at) else { break };
+        files.extend(included_by(&["--file", &file.to_string_lossy()]).await);
+    }
+    files
 }
 
 /// `git config` on one file, from where no repository's config applies.

@@ -21,6 +21,14 @@ impl Subscriptions {
             );
             return Err(Error::new(ErrorCode::TooLarge, message));
         }
+        let bytes = |one: &Subscription| one.event.len() + one.scopes.iter().map(String::len).sum::<usize>();
+        let others =
+            self.0.iter().flat_map(HashMap::values).filter(|other| other.event != subscription.event);
+        if others.chain([&subscription]).map(bytes).sum::<usize>() > limits::SUBSCRIPTION_BYTES {
+            let message =
+                format!("a socket's subscriptions have at most {} bytes in all", limits::SUBSCRIPTION_BYTES);
+            return Err(Error::new(ErrorCode::TooLarge, message));
+        }
         self.0.get_or_insert_default().insert(subscription.event.clone(), subscription);
         Ok(())
     }
@@ -84,6 +92,8 @@ mod tests {
         assert!((0..most).all(|event| add(event, 0)));
         assert!(add(0, most));
         assert!(!add(0, most + 1) && !add(most, 0));
+        let scopes = vec!["x".repeat(limits::SUBSCRIPTION_BYTES)];
+        assert!(wanted.add(Subscription { event: "0".into(), scopes, allscopes: false }).is_err());
     }
 
     #[test]

@@ -29,6 +29,10 @@ pub(super) struct Outbox {
 }
 
 impl Outbox {
+    fn is_empty(&self) -> bool {
+        self.stirred.is_empty() && self.sent.is_empty() && self.receipts.is_empty()
+    }
+
     /// Keeps the furthest progress: what was looked up for a repeated letter may be older than what is owed.
     fn owe(&mut self, id: RequestId, progress: Progress) {
         let stage = |progress: &Progress| match progress {
@@ -88,6 +92,7 @@ impl OwnNode {
             }
             let nodes: Vec<_> = self.outboxes.borrow().keys().cloned().collect();
             try_join_all(nodes.iter().map(|node| self.send_packet(link, node))).await?;
+            self.outboxes.borrow_mut().retain(|_, outbox| !outbox.is_empty());
         }
     }
 

@@ -110,7 +110,9 @@ impl Run for GetCall {
             call.outcome().await?;
         }
         let (call, is_asker) = (call.describe(), call.block_id() == caller.block_id());
-        let secret = (is_asker && !call.active).then(|| runtime.secrets().remove(&call.key)).flatten();
+        // A refusal or a timeout may have come before the password.
+        let is_given = matches!(&call.outcome, Some(Outcome::Answered { answer }) if answer == meta::HIDDEN);
+        let secret = (is_asker && is_given).then(|| runtime.passwords.take(call.key)).flatten();
         Ok(Call { outcome: secret.map(|answer| Outcome::Answered { answer }).or(call.outcome), ..call })
     }
 }
@@ -133,10 +135,7 @@ impl Run for AnswerCall {
         let (about, mut answer) = (call.describe(), call.describe().accept(&self.answer)?);
         check_text(&answer)?;
         if about.is_secret && about.active && answer != Call::DENY {
-            runtime
-                .secrets()
-                .entry(about.key)
-                .or_insert(std::mem::replace(&mut answer, meta::HIDDEN.to_owned()));
+            runtime.passwords.keep(about.key, std::mem::replace(&mut answer, meta::HIDDEN.to_owned()));
         }
         call.settle(Outcome::Answered { answer }).await.map(|()| call.describe())
     }
@@ -185,11 +184,5 @@ impl Runtime {
         is_allowed
             .then_some(())
             .ok_or_else(|| Error::new(ErrorCode::Forbidden, "the person did not allow this"))
-    }
-
-    fn secrets(
-        &self,
-    ) -> impl std::ops::DerefMut<Target = std::collections::HashMap<troupe_protocol::CallKey, String>> {
-        self.secrets.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 }

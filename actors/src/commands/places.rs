@@ -6,17 +6,19 @@ use troupe_protocol::command::{ListPlaces, ListProviders};
 use troupe_protocol::{Error, Place, ProviderInfo, meta};
 
 use super::{Run, blocking};
-use crate::block::BlockHandle;
+use crate::block::{BlockHandle, locate_program};
+use crate::process::Process;
 use crate::process::environment::expand_home;
-use crate::process::{Process, environment};
 use crate::{Caller, Runtime, checkout};
 
 impl Run for ListProviders {
     async fn run(self, runtime: &Runtime, _: &Caller) -> Result<Vec<ProviderInfo>, Error> {
-        let path = runtime.login_environment().await.remove("PATH").unwrap_or_default();
+        let mut env = runtime.login_environment().await;
+        let [path, home] = ["PATH", "HOME"].map(|name| env.remove(name).unwrap_or_default());
         let describe = |(name, provider): (&String, &crate::Provider)| ProviderInfo {
             name: name.clone(),
-            is_installed: environment::find_program(&provider.command, &path, Path::new("/")).is_some(),
+            is_installed: locate_program(&provider.command, &path, Path::new("/"), Path::new(&home))
+                .is_some(),
             has_tui: provider.tui.is_some(),
             install: provider.install.clone(),
             caution: provider.caution.clone(),

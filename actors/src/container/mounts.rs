@@ -106,6 +106,18 @@ impl Repository {
         (is_worktree || is_submodule).then_some(Self { root, own, common })
     }
 
+    /// Only a file that exists can be mounted read-only.
+    fn create_if_in_reach(&self, file: &Path) -> std::io::Result<()> {
+        let nearest = file.ancestors().find_map(|path| path.canonicalize().ok()).unwrap_or_default();
+        if file.symlink_metadata().is_err()
+            && (nearest.starts_with(&self.root) || nearest.starts_with(&self.common))
+        {
+            file.parent().map_or(Ok(()), fs::create_dir_all)?;
+            fs::File::create_new(file)?;
+        }
+        Ok(())
+    }
+
     fn mounts(&self, obeyed: &Obeyed) -> std::io::Result<Vec<Mount>> {
         let Self { root, own, common } = self;
         let hooks =
@@ -113,6 +125,7 @@ impl Repository {
         let folders = ["hooks", "worktrees", "modules"].map(|name| common.join(name));
         folders.iter().try_for_each(fs::create_dir_all)?;
         hooks.iter().filter(|hooks| hooks.symlink_metadata().is_err()).try_for_each(fs::create_dir_all)?;
+        obeyed.includes.iter().try_for_each(|file| self.create_if_in_reach(file))?;
         // A `commondir` file would cost it `core.worktree`, so all of its folder is read-only instead.
         if obeyed.has_own_work_tree {
             return Ok(vec![Mount::in_place(common, false), Mount::in_place(&root.join(".git"), false)]);
@@ -135,7 +148,7 @@ impl Repository {
             .chain(pointers)
             .chain(link)
             .chain(hooks)
-            .chain(obeyed.includes.iter().map(|file| common.join(file)));
+            .chain(obeyed.includes.iter().cloned());
         let guarded = guarded
             .filter_map(|path| path.canonicalize().ok())
             .filter(|path| path != root && (path.starts_with(root) || path.starts_with(common)));

@@ -185,7 +185,10 @@ impl Preparation<'_> {
         let setting = async |key| git_setting(&wish.cwd, &wish.env, key).await;
         let obeyed = Obeyed {
             hooks: setting("core.hooksPath").await.map(PathBuf::from),
-            includes: git_includes(&wish.cwd, &wish.env).await,
+            includes: match mounts::Repository::around(&wish.cwd) {
+                Some(repository) => git_includes(&repository.root, &wish.env).await,
+                None => Vec::new(),
+            },
             has_own_work_tree: setting("core.worktree").await.is_some(),
         };
         let workspace = mounts::workspace(&wish.cwd, &wish.user_home, &obeyed, &forbidden)?;

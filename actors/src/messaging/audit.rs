@@ -24,7 +24,9 @@ pub(super) fn last(store: &Store) -> Result<u64, StoreError> {
 
 /// Blocks for as long as it takes to look through the log.
 pub(crate) fn read(store: &Store, filter: &ListAudit, most: usize) -> Result<Vec<AuditRow>, StoreError> {
-    let newest = last(store)?.min(filter.before.unwrap_or(u64::MAX).saturating_sub(1));
+    let last = last(store)?;
+    let oldest = last.saturating_sub(limits::AUDIT_ROWS) + 1;
+    let newest = last.min(filter.before.unwrap_or(u64::MAX).saturating_sub(1));
     let names = |row: &AuditRow, agent: &str| {
         [Some(&row.target_agent), row.source_agent.as_ref()]
             .into_iter()
@@ -39,7 +41,8 @@ pub(crate) fn read(store: &Store, filter: &ListAudit, most: usize) -> Result<Vec
             && filter.since_ms.is_none_or(|since| since <= row.timestamp)
             && (filter.request_id.is_none() || filter.request_id == row.request_id)
     };
-    let rows = (1..=newest).rev().map_while(|seq| store.get(ROWS, key(seq)).transpose());
+    // A commit that was refused leaves a number out.
+    let rows = (oldest..=newest).rev().filter_map(|seq| store.get(ROWS, key(seq)).transpose());
     rows.filter(|row| row.as_ref().map_or(true, wanted)).take(most).collect()
 }
 

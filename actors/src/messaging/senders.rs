@@ -51,7 +51,7 @@ impl Senders {
 
     /// Takes note of a message that has moved on.
     pub fn follow(&mut self, header: &Header, now_ms: u64) {
-        let Some(target) = header.target() else { return };
+        let Some(target) = header.target().filter(|_| header.terms.node.is_none()) else { return };
         let (seq, depth, ended_ms) = (header.seq, header.depth, header.finished.then_some(now_ms));
         let known = self.0.get(&target).and_then(|standing| Some(standing.cause.as_ref()?.seq));
         let has_arrived = header.receipt.state < MessageState::Failed;

@@ -12,13 +12,13 @@ const POLL_MS = 2_000;
 export function Elsewhere({ session }: { session: Session }): VNode | null {
   const { client, view } = session;
   const [isMember, setMember] = useState(false);
-  const fleet = useRequest(
+  const { value: fleet, failure } = useRequest(
     session,
     () => client.request("fleet.get", {}),
     [isMember],
     isMember ? POLL_MS : 0,
-  ).value;
-  if (isMember !== !!fleet) setMember(!!fleet);
+  );
+  if (!failure && isMember !== !!fleet) setMember(!!fleet);
   const write = ({ block_id: id, name, node }: Addressee): void =>
     view.overlay.set({
       is: "text",

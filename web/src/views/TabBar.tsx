@@ -40,7 +40,7 @@ export function TabBar({
             class={waiting > 0 ? "flash" : undefined}
             aria-current={tab.tabid === shown?.tabid}
             onClick={() => open(tab)}
-            onDblClick={() => renameTab(session, tab)}
+            onDblClick={() => session.isReadOnly || renameTab(session, tab)}
             onDragOver={(event) => isBlockDrag(event) && event.preventDefault()}
             onDrop={(event) => void session.attempt(session.move(draggedBlock(event), tab.tabid))}
           >

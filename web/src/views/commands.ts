@@ -106,7 +106,8 @@ function commandsAboutTabs(session: Session, { tabs }: Roster): Command[] {
       );
       failure.set(kept.join("\n") || null);
     };
-    const text = `Its ${blocksOf(tab.layout).length} blocks close with it.`;
+    const count = blocksOf(tab.layout).length;
+    const text = count === 1 ? "Its block closes with it." : `Its ${count} blocks close with it.`;
     return [
       { label: `Rename the tab ${tab.name}…`, run: () => renameTab(session, tab) },
       {

@@ -38,7 +38,8 @@ impl HostSpec {
             let problem = "a container, a worktree, MCP servers and --tui need troupe to run the block itself; \
                 run troupe on that machine, and join the two as a fleet";
             return Err(invalid(meta::CONNECTION, problem));
-        } else if is_set(meta::AGENT_PROVIDER)
+        } else if (is_set(meta::AGENT_PROVIDER)
+            || matches!(keys.text(meta::CONTROLLER)?.as_deref(), Some("app-server" | "acp")))
             && !keys.text(meta::CMD_CWD)?.is_some_and(|cwd| cwd.starts_with('/'))
         {
             return Err(invalid(

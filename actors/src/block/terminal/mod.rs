@@ -103,6 +103,8 @@ pub(crate) struct Terminal {
     pty: Option<AsyncFd<OwnedFd>>,
     /// Why the status is what it is.
     reason: Option<String>,
+    /// Why the latest output could not be stored.
+    disk_trouble: Option<String>,
     viewers: viewers::Viewers,
     order: order::Order<(Input, input::Reply)>,
     lease_timer: Option<SpawnHandle>,
@@ -223,6 +225,7 @@ impl Supervised for Terminal {
         let pane = Pane::open(&state.block.dir(), state.block.record().first_size).map_err(disk_error)?;
         Ok(Self {
             reason: state.run.as_ref().and_then(|run| run.end_reason.clone()),
+            disk_trouble: None,
             tui: tui::Tui::open(&state.block.dir(), !state.input.is_empty()),
             state,
             pane,

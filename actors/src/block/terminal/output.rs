@@ -143,7 +143,7 @@ impl Terminal {
         let mut is_urgent = true;
         match appended {
             Ok(Appended { shown, replies, notices }) => {
-                is_urgent = self.tui.take_output(notices);
+                is_urgent = self.tui.take_output(notices) | self.disk_trouble.take().is_some();
                 if !shown.is_empty() {
                     self.viewers.pass_on(&shown, self.pane.end());
                     self.state.newlines += memchr::memchr_iter(b'\n', &shown).count() as u64;
@@ -156,7 +156,7 @@ impl Terminal {
             }
             // The program is not held up. Its status says that its output is being lost.
             Err(error) => {
-                self.reason = Some(disk_error(error).message);
+                self.disk_trouble = Some(disk_error(error).message);
                 self.serve_viewers_if_behind();
             }
         }

@@ -25,7 +25,8 @@ impl Terminal {
         let (agent, is_tui) = (self.tui.finding.as_ref(), self.is_tui_block());
         self.state.block.update_status(|status| {
             life.show(status);
-            status.reason = self.reason.clone().or_else(|| agent?.reason.clone());
+            status.reason =
+                self.reason.clone().or(self.disk_trouble.clone()).or_else(|| agent?.reason.clone());
             status.tui = agent.map(|agent| agent.provider.clone());
             status.turn_active = agent.is_some_and(|agent| agent.turn_active);
             status.termsize = Some(self.pane.size());

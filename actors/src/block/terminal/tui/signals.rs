@@ -72,7 +72,8 @@ impl Signals {
             ("blocked", Some("auth")) if id.is_empty() => Phase::SignedOut,
             ("blocked", _) => Phase::Blocked,
             ("clear", _) => {
-                self.records.retain(|other, _| !other.starts_with(id));
+                // Ids are paths, and a record takes those below it along.
+                self.records.retain(|other, _| !std::path::Path::new(other).starts_with(id));
                 return None;
             }
             _ => return None,
