@@ -3,9 +3,7 @@
 
 #[cfg(fuzzing)]
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    use troupe_actors::properties::{agent_frames, block_meta, terminal_output, text};
-
-    let properties = [terminal_output, agent_frames, block_meta, text];
+    let properties = troupe_actors::properties::ALL;
     if let Some((which, data)) = data.split_first() {
         properties[usize::from(*which) % properties.len()](data);
     }

@@ -11,6 +11,8 @@ mod link;
 mod outgoing;
 mod peers;
 mod presence;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod properties;
 mod wire;
 
 use std::cell::RefCell;

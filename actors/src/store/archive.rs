@@ -19,6 +19,10 @@ use crate::process::environment::{self, Environment};
 const EXPORTED: [&str; 10] =
     ["store/", "block/", "terminal-run/", "tab/", "message", "nudges/", "audit", "call", "widget/", "node/"];
 
+fn is_exported(key: &str) -> bool {
+    EXPORTED.iter().any(|table| key.starts_with(table))
+}
+
 const PART_BYTES: u64 = 1 << 20;
 
 #[derive(Serialize, Deserialize)]
@@ -66,12 +70,14 @@ pub fn export(home: &Path, mut out: impl Write) -> Result<(), ArchiveError> {
     write(Line::TroupeExport(FORMAT))?;
     for record in table::every(&db, "") {
         let (key, json) = record?;
-        let (key, mut value) =
-            (String::from_utf8_lossy(&key).into_owned(), serde_json::from_slice::<Value>(&json)?);
-        if key.starts_with("block/") {
-            value["secret"] = "".into();
-        }
-        if EXPORTED.iter().any(|table| key.starts_with(table)) {
+        let key = String::from_utf8_lossy(&key).into_owned();
+        if is_exported(&key) {
+            let mut value: Value = serde_json::from_slice(&json)?;
+            value
+                .get_mut("secret")
+                .filter(|_| key.starts_with("block/"))
+                .into_iter()
+                .for_each(|secret| *secret = "".into());
             write(Line::Record(key, value))?;
         }
     }
@@ -127,7 +133,7 @@ pub fn import(home: &Path, from: impl BufRead, env: Environment) -> Result<(), A
                     Batch::default().put(ENVIRONMENTS, record.id, &env).put(RECORDS, record.id, &record),
                 )?;
             }
-            Some(Line::Record(key, value)) => disk.apply(Batch::of_key(key, &value))?,
+            Some(Line::Record(key, value)) if is_exported(&key) => disk.apply(Batch::of_key(key, &value))?,
             Some(Line::File(name, part))
                 if name.components().all(|part| matches!(part, Component::Normal(_))) =>
             {
@@ -142,5 +148,6 @@ pub fn import(home: &Path, from: impl BufRead, env: Environment) -> Result<(), A
     }
     disk.sync()?;
     drop(disk);
+    open_current(&store)?;
     Ok(fs::rename(blocks, home.join("blocks")).and_then(|()| fs::rename(store, home.join("store")))?)
 }

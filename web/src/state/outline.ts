@@ -2,7 +2,7 @@
 
 import type { Block, Tab } from "../protocol";
 import { blocksOf } from "./layout";
-import { drawerOf, findBlock, waitsForPerson, type Roster } from "./roster";
+import { waitsForPerson, type Roster } from "./roster";
 
 /** A block, with its drawer if it has one. The two are always listed together. */
 interface Family {
@@ -20,10 +20,11 @@ export function outline(roster: Roster): Group[] {
   const waiting: Group = { of: "waiting", families: [] };
   const rest: Group = { of: "rest", families: [] };
   const tabs = roster.tabs.map((tab) => ({ of: tab, families: new Array<Family>() }));
+  const listed = new Set(roster.blocks.map((block) => block.blockid));
+  const drawers = new Map(roster.blocks.map((block) => [block.drawer_of, block]));
   for (const block of roster.blocks) {
-    const agent = block.drawer_of && findBlock(roster, block.drawer_of);
-    if (agent && drawerOf(roster, agent.blockid) === block) continue;
-    const drawer = drawerOf(roster, block.blockid);
+    if (block.drawer_of && listed.has(block.drawer_of) && drawers.get(block.drawer_of) === block) continue;
+    const drawer = drawers.get(block.blockid);
     const waits = [block, drawer].some((member) => member && waitsForPerson(roster, member));
     const group = waits ? waiting : (tabs.find(({ of }) => of.tabid === block.tabid) ?? rest);
     group.families.push({ block, drawer });

@@ -1,7 +1,8 @@
 // Every block, grouped by tab, with those that wait for a person first.
 
 import type { VNode } from "preact";
-import type { Block, BlockId } from "../protocol";
+import { useMemo } from "preact/hooks";
+import type { Block, BlockId, Place } from "../protocol";
 import { outline, type Group } from "../state/outline";
 import { waitsForPerson, type Roster } from "../state/roster";
 import type { Session } from "../state/session";
@@ -13,6 +14,41 @@ import { costOf, nameOf, programOf } from "./labels";
 import { StateBadge } from "./parts/StateBadge";
 import { Whereabouts } from "./parts/Whereabouts";
 
+interface RowProps {
+  view: Session["view"];
+  block: Block;
+  place: Place | undefined;
+  held: number | undefined;
+  isShown: boolean;
+  isWaiting: boolean;
+}
+
+/** Drawn again only when what it shows has changed. There may be a thousand. */
+function Row({ view, block, place, held, isShown, isWaiting }: RowProps): VNode {
+  return useMemo(
+    () => (
+      <button
+        aria-current={isShown}
+        draggable
+        onDragStart={(event) => startDrag(event, block.blockid)}
+        onClick={() => view.show(block.blockid)}
+      >
+        <span class="line">
+          <span class="name">{nameOf(block)}</span>
+          <span class="program">{programOf(block)}</span>
+          {held && <span class="held">{held} held</span>}
+          <StateBadge block={block} waiting={isWaiting} />
+        </span>
+        <span class="line more">
+          <Whereabouts block={block} place={place} />
+          <span class="cost">{costOf(block.status.usage)}</span>
+        </span>
+      </button>
+    ),
+    [view, block, place?.cwd, place?.branch, held, isShown, isWaiting],
+  );
+}
+
 export function BlockList({ session, roster }: { session: Session; roster: Roster }): VNode {
   const { view } = session;
   const shown = useStore(view.shown);
@@ -22,23 +58,14 @@ export function BlockList({ session, roster }: { session: Session; roster: Roste
     if (state === "held") held.set(id, (held.get(id) ?? 0) + 1);
   }
   const row = (block: Block): VNode => (
-    <button
-      aria-current={block.blockid === shown}
-      draggable
-      onDragStart={(event) => startDrag(event, block.blockid)}
-      onClick={() => view.show(block.blockid)}
-    >
-      <span class="line">
-        <span class="name">{nameOf(block)}</span>
-        <span class="program">{programOf(block)}</span>
-        {held.has(block.blockid) && <span class="held">{held.get(block.blockid)} held</span>}
-        <StateBadge block={block} waiting={waitsForPerson(roster, block)} />
-      </span>
-      <span class="line more">
-        <Whereabouts block={block} place={places.get(block.blockid)} />
-        <span class="cost">{costOf(block.status.usage)}</span>
-      </span>
-    </button>
+    <Row
+      view={view}
+      block={block}
+      place={places.get(block.blockid)}
+      held={held.get(block.blockid)}
+      isShown={block.blockid === shown}
+      isWaiting={waitsForPerson(roster, block)}
+    />
   );
   const heading = ({ of }: Group): VNode => {
     if (of === "waiting") return <h2>Needs you</h2>;

@@ -24,7 +24,7 @@ pub fn agent_frames(data: &[u8]) {
         let (action, pick) = (if step == 0 { 16 } else { choices.below(16) }, choices.below(frames.len()));
         let mut frame: Value = serde_json::from_str(frames[pick]).unwrap();
         frame.get_mut("id").filter(|id| **id == 0).into_iter().for_each(|id| *id = last_id.clone());
-        (0..choices.below(3)).for_each(|_| spoil(&mut frame, &mut choices));
+        (0..choices.below(3)).for_each(|_| choices.spoil(&mut frame));
         let line = if action == 3 { choices.bytes().to_vec() } else { frame.to_string().into_bytes() };
         killed = serde_json::from_slice(&serde_json::to_vec(&killed).unwrap()).unwrap();
         let ask = (action == 1).then(|| asks.pop()).flatten();
@@ -67,18 +67,5 @@ pub fn agent_frames(data: &[u8]) {
         if choices.0.is_empty() {
             return steady.get_mut().exited(None, "", &mut Vec::new());
         }
-    }
-}
-
-fn spoil(value: &mut Value, choices: &mut Choices) {
-    let mut inner: Vec<&mut Value> = match value {
-        Value::Object(fields) => fields.values_mut().collect(),
-        Value::Array(items) => items.iter_mut().collect(),
-        _ => Vec::new(),
-    };
-    if inner.is_empty() || choices.below(8) == 0 {
-        *value = choices.value();
-    } else {
-        spoil(inner.swap_remove(choices.below(inner.len())), choices);
     }
 }

@@ -8,6 +8,8 @@ mod dialog;
 mod judge;
 mod launch;
 pub(crate) mod profile;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod properties;
 mod session;
 mod signals;
 mod transcript;

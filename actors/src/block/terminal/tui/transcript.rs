@@ -17,15 +17,24 @@ const TAIL_BYTES: u64 = 2 * limits::ANSWER_BYTES as u64;
 
 /// The answer to the last prompt that holds the letters `sample`; or, with no prompt in reach, the last answer.
 pub(super) fn answer_to(wiring: Wiring, agent: Process, sample: &str) -> Option<String> {
-    let (path, read): (_, fn(&Value) -> Option<Said>) = match wiring {
-        Wiring::Claude => (agent.family().into_iter().find_map(claudes_record)?, by_claude),
-        Wiring::Codex => (codexs_record(agent)?, by_codex),
-        Wiring::Gemini => (geminis_record(agent)?, by_gemini),
+    let path = match wiring {
+        Wiring::Claude => agent.family().into_iter().find_map(claudes_record)?,
+        Wiring::Codex => codexs_record(agent)?,
+        Wiring::Gemini => geminis_record(agent)?,
     };
     let file = File::open(path).ok()?;
     let length = file.metadata().ok()?.len();
     let mut tail = vec![0; length.min(TAIL_BYTES) as usize];
     file.read_exact_at(&mut tail, length.saturating_sub(TAIL_BYTES)).ok()?;
+    answer_in(wiring, &tail, sample)
+}
+
+pub(super) fn answer_in(wiring: Wiring, tail: &[u8], sample: &str) -> Option<String> {
+    let read = match wiring {
+        Wiring::Claude => by_claude,
+        Wiring::Codex => by_codex,
+        Wiring::Gemini => by_gemini,
+    };
     let (mut later, mut has_prompts) = (Vec::new(), false);
     for said in
         tail.rsplit(|byte| *byte == b'\n').filter_map(|line| read(&serde_json::from_slice(line).ok()?))

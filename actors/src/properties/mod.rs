@@ -1,14 +1,32 @@
 //! What holds for our parsers on any input. `cargo test` tries random bytes, and `fuzz/` guided ones.
 #![allow(clippy::unwrap_used)]
 
+mod files;
+
 use serde_json::{Value, json};
 use troupe_protocol::text::{quoted, sanitised, spelled_out};
 use troupe_protocol::{Address, Key, Meta, TermSize};
 
 use crate::Settings;
 use crate::block::Spec;
-pub use crate::block::agent::properties::agent_frames;
+use crate::block::agent::properties::agent_frames;
 use crate::block::terminal::pane::Pane;
+use crate::block::terminal::tui::properties::{agent_records, status_reports};
+use crate::cluster::properties::fleet_packets;
+use files::{damaged_export, damaged_pane};
+
+pub const ALL: [fn(&[u8]); 10] = [
+    terminal_output,
+    agent_frames,
+    block_meta,
+    text,
+    damaged_pane,
+    damaged_export,
+    fleet_packets,
+    status_reports,
+    agent_records,
+    keeper_lines,
+];
 
 /// Bytes, read as a series of choices.
 pub(crate) struct Choices<'a>(pub &'a [u8]);
@@ -48,10 +66,25 @@ impl<'a> Choices<'a> {
             _ => String::from_utf8_lossy(self.bytes()).into(),
         }
     }
+
+    /// Replaces some part of it.
+    pub fn spoil(&mut self, value: &mut Value) {
+        let mut inner: Vec<&mut Value> = match value {
+            Value::Object(fields) => fields.values_mut().collect(),
+            Value::Array(items) => items.iter_mut().collect(),
+            _ => Vec::new(),
+        };
+        if inner.is_empty() || self.below(8) == 0 {
+            *value = self.value();
+        } else {
+            let at = self.below(inner.len());
+            self.spoil(inner.swap_remove(at));
+        }
+    }
 }
 
 /// However output is cut into reads, and though the pane rests and is opened again, it shows the same.
-pub fn terminal_output(data: &[u8]) {
+fn terminal_output(data: &[u8]) {
     let mut choices = Choices(data);
     let mut size = || TermSize { rows: 1 + choices.below(12) as u16, cols: 1 + choices.below(40) as u16 };
     let (first, second, step) = (size(), size(), 1 + choices.below(9));
@@ -79,7 +112,7 @@ pub fn terminal_output(data: &[u8]) {
 }
 
 /// Another's text cannot act on a terminal or forge a marker, and a key or an address is read or refused.
-pub fn text(data: &[u8]) {
+fn text(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
     for safe in [sanitised(&text), quoted(&text), spelled_out(&text)] {
         assert!(!safe.contains(|c: char| c.is_control() && !"\n\t".contains(c)), "{safe:?}");
@@ -93,8 +126,8 @@ pub fn text(data: &[u8]) {
 }
 
 /// Any value under any key is taken or refused in words.
-pub fn block_meta(data: &[u8]) {
-    let keys = Vec::from_iter(include_str!("../../protocol/src/meta.rs").split('"').skip(1).step_by(2));
+fn block_meta(data: &[u8]) {
+    let keys = Vec::from_iter(include_str!("../../../protocol/src/meta.rs").split('"').skip(1).step_by(2));
     let (mut choices, mut meta) = (Choices(data), Meta::new());
     meta.insert(
         "controller".into(),
@@ -111,6 +144,27 @@ pub fn block_meta(data: &[u8]) {
     }
 }
 
+/// A line to or from the keeper arrives whole, whatever it holds; and one that its sender did not finish, not at all.
+fn keeper_lines(data: &[u8]) {
+    use crate::process::link::{receive, send};
+    use tokio::net::UnixStream;
+
+    let mut choices = Choices(data);
+    let (times, cut) = (choices.below(256) * 8, choices.below(256));
+    let value = json!(String::from_utf8_lossy(choices.0).repeat(times));
+    tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap().block_on(async {
+        let (near, far) = UnixStream::pair().unwrap();
+        let fds = [tempfile::tempfile().unwrap().into()];
+        let (sent, received) = tokio::join!(send(&near, &value, &fds), receive(&far));
+        let (line, fds) = sent.and(received).unwrap();
+        assert!(serde_json::from_slice::<Value>(&line).unwrap() == value && fds.len() == 1);
+        near.into_std()
+            .and_then(|mut near| std::io::Write::write_all(&mut near, &line[..cut.min(line.len() - 1)]))
+            .unwrap();
+        assert!(receive(&far).await.is_err());
+    });
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -122,9 +176,17 @@ mod tests {
         prop::collection::vec(piece, 0..120).prop_map(|pieces| pieces.concat())
     }
 
+    /// CI's inputs are the same each time. The fuzzer looks for new ones.
+    fn fixed() -> ProptestConfig {
+        ProptestConfig {
+            rng_seed: prop::test_runner::RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        }
+    }
+
     proptest! {
-        // CI's inputs are the same each time. The fuzzer looks for new ones.
-        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(fixed())]
 
         #[test]
         fn terminal_output(data in made_of("\x1b \x1b[ \x1b[ \x1b[? \x1b] \x1bP \x1b\\ \x07 \r\n \t 1 6 99 1049 ; h l m n r H J K L P @ b ab 漢 \u{301}")) {
@@ -136,14 +198,20 @@ mod tests {
             super::text(&data);
         }
 
-        #[test]
-        fn block_meta(data in prop::collection::vec(any::<u8>(), 0..200)) {
-            super::block_meta(&data);
-        }
-
-        #[test]
-        fn agent_frames(data in prop::collection::vec(any::<u8>(), 0..400)) {
-            super::agent_frames(&data);
-        }
     }
+
+    /// For those that read any bytes as choices.
+    macro_rules! on_any_bytes {
+        ($($property:ident: $bytes:literal),*) => {
+            proptest! {
+                #![proptest_config(fixed())]
+                $(#[test] fn $property(data in prop::collection::vec(any::<u8>(), 0..$bytes)) { super::$property(&data) })*
+            }
+        };
+    }
+
+    on_any_bytes!(
+        block_meta: 200, agent_frames: 400, damaged_pane: 300, damaged_export: 60, fleet_packets: 100,
+        status_reports: 400, agent_records: 400, keeper_lines: 100
+    );
 }
