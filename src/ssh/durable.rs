@@ -271,7 +271,7 @@ impl Bridge<'_> {
             drop(socket.flush());
             // A second signal must not cut this short, or ssh is ended before it has passed that on.
             let is_signal = |error| matches!(error, tungstenite::Error::Io(error) if error.kind() == io::ErrorKind::Interrupted);
-            while socket.read().err().is_none_or(is_signal) {}
+            while socket.read().map_or_else(is_signal, |message| !message.is_close()) {}
         }
         end
     }

@@ -9,7 +9,7 @@ use futures_util::future::try_join;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use troupe_protocol::{Error, ErrorCode, limits};
 
-use crate::process::environment::Environment;
+use crate::process::environment::{Environment, find_program};
 
 /// Enough for a checkout of a large repository, or the install of its packages.
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -41,7 +41,9 @@ impl Place<'_> {
             .env
             .iter()
             .filter(|(name, _)| !["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].contains(&name.as_str()));
-        let mut command = tokio::process::Command::new(program);
+        // With a path it is spawned without a fork, which would copy the whole server's page tables.
+        let found = find_program(program, self.env.get("PATH").map_or("", String::as_str), self.dir);
+        let mut command = tokio::process::Command::new(found.unwrap_or_else(|| program.into()));
         command
             .args(args)
             .current_dir(self.dir)

@@ -125,6 +125,7 @@ pub(crate) struct Terminal {
     next_look: Option<(Instant, SpawnHandle)>,
     /// The wait before that look.
     look_pause: Duration,
+    looked_at: Instant,
     was_at_prompt: bool,
     /// The state that it shows while its process runs.
     running_state: BlockState,
@@ -199,8 +200,11 @@ impl Terminal {
         }
     }
 
+    /// Only a shell starts again where it was.
     fn remember_cwd(&mut self) {
-        let cwd = self.root().filter(|_| !self.state.block.is_contained()).and_then(Process::cwd);
+        let (block, shell) = (&self.state.block, Some(troupe_protocol::Controller::Shell));
+        let root = self.root().filter(|_| block.record().controller == shell && !block.is_contained());
+        let cwd = root.and_then(Process::cwd);
         if cwd.is_some() && cwd != self.run().cwd && self.state.ending.is_none() {
             self.run().cwd = cwd;
             self.state.block.services.store.commit_unwatched(self.run_batch());
@@ -241,6 +245,7 @@ impl Supervised for Terminal {
             owes_echo: false,
             is_flooding: false,
             next_look: None,
+            looked_at: Instant::now(),
             look_pause: status::SETTLE,
             was_at_prompt: false,
             running_state: BlockState::Unknown,

@@ -14,6 +14,8 @@ use crate::now_ms;
 /// How long after output the foreground is looked at: a shell has started its command by then.
 pub(super) const SETTLE: Duration = Duration::from_millis(25);
 
+const LOOK_AT_A_FLOOD: Duration = Duration::from_millis(500);
+
 /// Looks without output grow twice as far apart each time, up to this.
 const LAST_LOOK: Duration = Duration::from_secs(30);
 
@@ -50,6 +52,7 @@ impl Terminal {
 
     /// Works out the state from what is in the foreground.
     pub(super) fn observe(&mut self, ctx: &mut Context<Self>) {
+        self.looked_at = Instant::now();
         let foreground = self.foreground();
         self.observe_tui(foreground, ctx);
         if let Some(agent) = self.tui.finding.clone() {
@@ -105,10 +108,19 @@ impl Terminal {
         }
     }
 
+    /// A look reads a dozen files in `/proc`, so one at a flood waits for a pause in it, or for a while.
+    fn is_busy_printing(&self) -> bool {
+        self.is_flooding
+            && self.running_state == BlockState::Working
+            && self.tui.finding.is_none()
+            && self.pane_used_at.is_some_and(|at| at.elapsed() < SETTLE)
+            && self.looked_at.elapsed() < LOOK_AT_A_FLOOD
+    }
+
     fn look_after(&mut self, pause: Duration, ctx: &mut Context<Self>) {
         let look = ctx.run_later(pause, |this, ctx| {
             this.next_look = None;
-            this.observe(ctx);
+            if this.is_busy_printing() { this.look_after(SETTLE, ctx) } else { this.observe(ctx) }
         });
         self.next_look.replace((Instant::now() + pause, look)).map(|(_, earlier)| ctx.cancel_future(earlier));
     }
