@@ -14,6 +14,8 @@ const RETRY_MS = 1_000;
 
 export interface Source<T> {
   subscriptions: Subscription[];
+  /** For events that come by the thousand: those of this long are applied together, and drawn once. */
+  gatherMs?: number;
   read(client: Client): Promise<T>;
   /** Gets every event of the connection, and returns `state` itself for those that are not its own. */
   apply(state: T, event: EventFrame): T;
@@ -26,6 +28,7 @@ export class Mirror<T> {
   readonly failure = new Store<string | null>(null);
   /** The events since the read in flight began. */
   private held: EventFrame[] | null = null;
+  private gathered: EventFrame[] = [];
   private retry: number | undefined;
 
   constructor(
@@ -52,7 +55,14 @@ export class Mirror<T> {
   private receive(event: EventFrame): void {
     if (event.event === "gap" || this.held?.length === MOST_HELD_EVENTS) void this.refresh();
     else if (this.held) this.held.push(event);
-    else if (this.state.value !== null) this.state.set(this.source.apply(this.state.value, event));
+    else if (!this.source.gatherMs) this.apply([event]);
+    else if (this.gathered.push(event) === 1)
+      setTimeout(() => this.apply(this.gathered.splice(0)), this.source.gatherMs);
+  }
+
+  private apply(events: EventFrame[], state = this.state.value): void {
+    if (state !== null)
+      this.state.set(events.reduce<T>((next, event) => this.source.apply(next, event), state));
   }
 
   private async refresh(): Promise<void> {
@@ -65,7 +75,7 @@ export class Mirror<T> {
       if (this.held !== held) return;
       this.held = null;
       this.failure.set(null);
-      this.state.set(held.reduce((next, event) => this.source.apply(next, event), state));
+      this.apply(held, state);
     } catch (error) {
       if (this.held !== held) return;
       this.failure.set(reasonOf(error));
@@ -76,6 +86,7 @@ export class Mirror<T> {
   private abandonRead(): void {
     clearTimeout(this.retry);
     this.held = null;
+    this.gathered = [];
   }
 }
 

@@ -12,6 +12,7 @@ export function usageSource(blockid?: BlockId): Source<Map<BlockId, BlockStats[]
     subscriptions: [
       { event: "blockstats", ...(blockid ? { scopes: [`block:${blockid}`] } : { allscopes: true }) },
     ],
+    gatherMs: 250,
 
     async read(client) {
       const blocks = await client.request("block.list", { stats: true });
