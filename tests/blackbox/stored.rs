@@ -38,6 +38,8 @@ fn fill() -> Troupe {
     troupe.ok(&["send", "outside", "still waiting"]);
     troupe.ok(&["send", "attention", "Ship it?"]);
     troupe.ok(&["widget", "add", "--name", "launcher", "--cwd", "/", "--", "true"]);
+    troupe.ok(&["run", "--name", "gone", "--cwd", "/", "--wait", "--", "echo last words"]);
+    troupe.ok(&["close", "gone"]);
     troupe.ok(&["server", "stop"]);
     troupe
 }
@@ -75,7 +77,7 @@ fn an_export_is_imported_whole_or_not_at_all_and_holds_no_environment() {
         assert!(
             pack.args(["-czf", &file, "--owner=0", "--group=0", "-C"])
                 .arg(old.home())
-                .args(["store", "blocks"])
+                .args(["store", "blocks", "closed"])
                 .status()
                 .unwrap()
                 .success()
@@ -104,4 +106,5 @@ fn a_home_of_version_0_1_opens_whole() {
     );
     assert_whole(&troupe);
     assert_eq!(troupe.json(&["browsers"])[0]["read_only"], true);
+    assert_has(&troupe.ok(&["closed", "read", "gone"]), "last words");
 }
