@@ -11,7 +11,7 @@ export default defineConfig(
   { rules: { eqeqeq: "error", "prefer-const": "error" } },
   { files: ["**/*.{js,mjs,cjs}"], languageOptions: { globals: globals.node } },
   // These hand functions to the browser to run.
-  { files: ["tests/browser/**/*.js", "benches/*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["tests/browser/**/*.js", "benches/**/*.js"], languageOptions: { globals: globals.browser } },
   { files: ["**/*.{ts,tsx}"], extends: [typescript.configs.strict] },
   {
     files: ["web/src/**/*.{ts,tsx}"],

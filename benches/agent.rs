@@ -13,6 +13,12 @@ pub fn clock() -> f64 {
     now.tv_sec as f64 * 1e3 + now.tv_nsec as f64 / 1e6
 }
 
+/// The config of the provider `bench`.
+pub fn provider() -> String {
+    let program = std::env::current_exe().unwrap();
+    format!("[providers.bench]\ncontroller = 'persistent'\ncommand = {program:?}\nargs = ['{VERB}']")
+}
+
 pub fn open(troupe: &Troupe, names: impl IntoIterator<Item = String>) {
     let script = format!("#!/bin/sh\nexec {:?} {VERB}", std::env::current_exe().unwrap());
     let command = format!("cmd={}", troupe.script("agent", &script));

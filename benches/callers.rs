@@ -56,26 +56,33 @@ impl Http {
 pub struct Mcp(Child, BufReader<ChildStdout>);
 
 impl Mcp {
-    pub fn to(troupe: &Troupe) -> Self {
-        let mut child = troupe.command(&["mcp"]).stdin(Stdio::piped()).spawn().unwrap();
+    pub fn to(troupe: &Troupe, env: &[(&str, &str)]) -> Self {
+        let mut command = troupe.command(&["mcp"]);
+        command.env("TROUPE_URL", format!("http://{}", troupe.address())).envs(env.iter().copied());
+        let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
         let replies = BufReader::new(child.stdout.take().unwrap());
         let (mut mcp, client) = (Self(child, replies), json!({"name": "bench", "version": "0"}));
-        mcp.request(
+        mcp.ask(
             "initialize",
             json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}),
         );
+        mcp.finish();
         mcp.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
         mcp
     }
 
-    pub fn call(&mut self, tool: &str, arguments: &Value) {
-        let reply = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
-        assert!(reply.contains("\"result\"") && !reply.contains("\"isError\":true"), "{reply}");
+    pub fn begin(&mut self, tool: &str, arguments: &Value) {
+        self.ask("tools/call", json!({"name": tool, "arguments": arguments}));
     }
 
-    fn request(&mut self, method: &str, params: Value) -> String {
+    pub fn finish(&mut self) -> Value {
+        let reply = self.1.by_ref().lines().next().unwrap().unwrap();
+        assert!(reply.contains("\"result\"") && !reply.contains("\"isError\":true"), "{reply}");
+        reply.into()
+    }
+
+    fn ask(&mut self, method: &str, params: Value) {
         self.send(json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
-        self.1.by_ref().lines().next().unwrap().unwrap()
     }
 
     fn send(&mut self, frame: Value) {

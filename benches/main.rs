@@ -35,6 +35,9 @@ fn main() {
         ("fleet", fleet::across),
     ];
     table::print(workloads.iter().filter(|(name, _)| is_wanted(name)).flat_map(|(_, run)| run()));
+    if is_wanted("clients") {
+        sweep::clients::run();
+    }
     if is_wanted("sweep") {
         sweep::run();
     }
