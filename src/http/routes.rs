@@ -50,6 +50,7 @@ fn running<C: Run, T: Serialize + 'static>(status: u16, shape: fn(C::Output) -> 
         let (runtime, caller) = authenticate(&request, &runtime).await?;
         let command: C = match *request.method() {
             Method::GET => from_url(&request)?,
+            Method::DELETE if !request.query_string().is_empty() => from_url(&request)?,
             _ => {
                 let mut fields = read_object(&request, body, limits::REQUEST_BYTES).await?;
                 fields.extend(path_fields(&request).map(|(name, value)| (name.to_owned(), value.into())));

@@ -115,3 +115,22 @@ fn closed_blocks_go_when_they_are_too_old_or_too_many() {
     close_one();
     holds(0);
 }
+
+#[test]
+fn a_full_screen_is_kept_and_what_is_to_be_forgotten_is_never_written() {
+    let troupe = Troupe::with_config("[providers.echo]\ncontroller = 'subprocess'\ncommand = 'cat'");
+    troupe.ok(&["run", "--name", "full", "--", r"echo before; printf '\033[?1049hdrawn'; exec cat"]);
+    troupe.shows("full", "drawn");
+    troupe.ok(&["close", "full"]);
+    assert_eq!(troupe.ok(&["closed", "read", "full"]), "before\n\ndrawn");
+
+    // The command that asks is ended by the close.
+    troupe.shell("itself");
+    troupe.enter("itself", "troupe close itself --forget");
+    troupe.ok(&["agent", "echo", "--name", "bot"]);
+    troupe.shows(&troupe.ok(&["drawer", "bot"]), "$");
+    troupe.request("DELETE", "/api/v1/blocks/bot?forgot=true").send().expect(400);
+    troupe.request("DELETE", "/api/v1/blocks/bot?forget=true").send().expect(200);
+    eventually(|| troupe.blocks().is_empty().then_some(()).ok_or("a block is still open".to_owned()));
+    assert_eq!(std::fs::read_dir(troupe.home().join("closed")).unwrap().count(), 1);
+}

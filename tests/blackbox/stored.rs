@@ -99,10 +99,10 @@ fn an_export_is_imported_whole_or_not_at_all_and_holds_no_environment() {
 
 #[test]
 fn a_home_of_version_0_1_opens_whole() {
-    // Its message would have expired by now.
+    // Its message would have expired by now, and with its own time so would its closed block.
     let troupe = Troupe::with_config(&format!("{PROVIDER}\n[messages]\nhold_hours = 0"));
     assert!(
-        Command::new("tar").args(["-xozf", FIXTURE, "-C"]).arg(troupe.home()).status().unwrap().success()
+        Command::new("tar").args(["-xmozf", FIXTURE, "-C"]).arg(troupe.home()).status().unwrap().success()
     );
     assert_whole(&troupe);
     assert_eq!(troupe.json(&["browsers"])[0]["read_only"], true);

@@ -109,7 +109,8 @@ fn no_process_and_no_acknowledged_message_is_lost_and_everything_is_given_back()
     let far = Far::reached_from(&mut troupe, Troupe::default(), "").with_troupe();
     troupe.install(&troupe_rig::binary());
     let (troupe, base) = (&troupe, holdings(&troupe));
-    let terminals = open_blocks(troupe);
+    let containers = || docker(&["ps", "--all", "--quiet"]);
+    let (others, terminals) = (containers(), open_blocks(troupe));
     let pids = || {
         let named = BOTS.into_iter().chain(AGENTS[..4].iter().chain(&COUNTERS).map(|(name, _)| *name));
         let here = terminals.iter().map(String::as_str).chain(named).map(|block| troupe.pid_of(block));
@@ -156,7 +157,7 @@ fn no_process_and_no_acknowledged_message_is_lost_and_everything_is_given_back()
             .all(|((now, base), slack)| *now <= base + slack);
         if is_back { Ok(now) } else { Err(format!("{base:?} became {now:?}")) }
     });
-    assert_eq!(docker(&["ps", "--all", "--quiet"]), "");
+    assert_eq!(containers(), others);
     eventually(|| far.troupe.blocks().is_empty().then_some(()).ok_or("a far terminal is left".to_owned()));
     println!(
         "seed {seed}: {counts:?}; {sent} messages, turns {turns:?}, {calls} calls with {ends} ends seen; {base:?} became {end:?}"

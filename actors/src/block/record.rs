@@ -41,6 +41,9 @@ pub(crate) struct Record {
     pub tab: Option<TabId>,
     /// A close has begun, which the next server finishes if this one cannot.
     pub is_closing: bool,
+    /// Its text is not to be kept when it closes.
+    #[serde(default)]
+    pub is_forgotten: bool,
     pub created_ms: u64,
 }
 

@@ -200,12 +200,10 @@ impl Run for CloseBlock {
     async fn run(self, runtime: &Runtime, caller: &Caller) -> Result<Closed, Error> {
         let block = runtime.controlled(caller, self.blockid).await?;
         runtime.intervene(caller, &block, "Close").await?;
-        let closed = runtime.services.registry.insist(registry::Close(block.id)).await??;
-        if self.forget == Some(true) {
-            let kept = registry::ClosedBlocks::of(&runtime.services.settings);
-            blocking(move || kept.forget(block.id)).await?.map_err(super::closed::unusable)?;
+        match self.forget {
+            Some(true) => runtime.services.registry.insist(registry::CloseAndForget(block.id)).await?,
+            _ => runtime.services.registry.insist(registry::Close(block.id)).await?,
         }
-        Ok(closed)
     }
 }
 

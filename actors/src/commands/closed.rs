@@ -7,7 +7,7 @@ use super::{Run, blocking};
 use crate::registry::ClosedBlocks;
 use crate::{Caller, Runtime};
 
-pub(super) fn unusable(error: std::io::Error) -> Error {
+fn unusable(error: std::io::Error) -> Error {
     Error::new(ErrorCode::Internal, format!("cannot use the closed block's file: {error}"))
 }
 

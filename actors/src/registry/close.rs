@@ -12,8 +12,8 @@ use troupe_protocol::{AuditKind, BlockId, Closed, Error, StopOutcome, meta};
 use super::tabs::Destination;
 use super::{ClosedBlocks, Phase, Procedure, Registry, Slot};
 use crate::attention::Withdraw;
-use crate::block::terminal::RUNS;
-use crate::block::{BlockHandle, Drain, ENVIRONMENTS, Ending, Halt, RECORDS};
+use crate::block::terminal::{RUNS, ReadAlternate};
+use crate::block::{BlockHandle, Drain, ENVIRONMENTS, Ending, Halt, RECORDS, Record};
 use crate::checkout::CHECKOUTS;
 use crate::container::{Shut, reclaim};
 use crate::messaging::{NUDGES, TargetClosed};
@@ -34,6 +34,19 @@ impl Handler<Close> for Registry {
 
     fn handle(&mut self, Close(blockid): Close, _: &mut Context<Self>) -> Self::Result {
         self.close(blockid)
+    }
+}
+
+/// [`Close`], with nothing kept of their text.
+#[derive(Clone, Message)]
+#[rtype(result = "Result<Closed, Error>")]
+pub(crate) struct CloseAndForget(pub BlockId);
+
+impl Handler<CloseAndForget> for Registry {
+    type Result = Procedure<Closed>;
+
+    fn handle(&mut self, CloseAndForget(blockid): CloseAndForget, _: &mut Context<Self>) -> Self::Result {
+        self.close_and_forget(blockid)
     }
 }
 
@@ -70,6 +83,15 @@ impl Registry {
             outcome: closed.iter().map(|closed| closed.outcome).max().unwrap_or_default(),
             kept: closed.into_iter().find_map(|closed| closed.kept),
         }))
+    }
+
+    /// The mark is stored with the intent to close. It also reaches a close that is under way.
+    pub(super) fn close_and_forget(&mut self, blockid: BlockId) -> Procedure<Closed> {
+        let ids = [blockid].into_iter().chain(self.state.drawer_of(blockid));
+        for Slot { block, .. } in ids.filter_map(|id| self.state.slots.get(&id)) {
+            block.set_record(Record { is_forgotten: true, ..Record::clone(&block.record()) });
+        }
+        self.close(blockid)
     }
 
     /// They and their drawers share one grace and one commit.
@@ -143,6 +165,13 @@ pub(super) async fn end_processes(
 
 /// Ends all of a block that lives outside the registry and the store.
 async fn wind_up(block: BlockHandle) -> Result<Closed, Error> {
+    // A full-screen program takes its screen with it.
+    let full_screen = match block.terminal() {
+        Ok(terminal) => {
+            timeout(ACTOR_PATIENCE, terminal.ask(ReadAlternate)).await.ok().and_then(Result::ok).flatten()
+        }
+        Err(_) => None,
+    };
     let outcome = end_processes(&block, Ending::Close, Reach::Close).await?;
     drop(timeout(ACTOR_PATIENCE, block.stop_actor()).await);
     block.release(None).await?;
@@ -156,13 +185,13 @@ async fn wind_up(block: BlockHandle) -> Result<Closed, Error> {
         None => None,
     };
     let blockid = block.id;
-    drop(tokio::task::spawn_blocking(move || put_files_away(&block)).await);
+    drop(tokio::task::spawn_blocking(move || put_files_away(&block, full_screen)).await);
     Ok(Closed { blockid, outcome, kept })
 }
 
 /// This comes before the record is removed, so that a kill leaves no folder without a block.
-fn put_files_away(block: &BlockHandle) {
-    if let Err(error) = ClosedBlocks::of(&block.services.settings).keep(block) {
+fn put_files_away(block: &BlockHandle, full_screen: Option<String>) {
+    if let Err(error) = ClosedBlocks::of(&block.services.settings).keep(block, full_screen) {
         tracing::warn!("cannot keep the text of {}: {error}", block.label());
     }
     let dir = &block.dir();

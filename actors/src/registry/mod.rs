@@ -23,7 +23,7 @@ use crate::block::{BlockHandle, RECORDS, Record};
 use crate::kernel::{Kept, Supervised};
 use crate::runtime::Services;
 use crate::store::{Batch, StoreError};
-pub(crate) use close::{Close, StopAll};
+pub(crate) use close::{Close, CloseAndForget, StopAll};
 pub(crate) use identity::{HolderOf, Locate, OpenInbox, Register, Unregister};
 use names::{Fit, Purpose};
 pub(crate) use open::{Open, ResyncBlock};

@@ -101,6 +101,7 @@ impl State {
             drawer_of,
             tab: None,
             is_closing: false,
+            is_forgotten: false,
             created_ms: now_ms(),
         };
         if spec.controller.is_some() {
@@ -149,7 +150,9 @@ impl Registry {
             }
         };
         Box::pin(started.into_actor(self).then(move |started, this, _| -> Procedure<BlockHandle> {
-            let Ok(block) = started else { return Box::pin(this.close(id).map(|_, _, _| started)) };
+            let Ok(block) = started else {
+                return Box::pin(this.close_and_forget(id).map(|_, _, _| started));
+            };
             this.state.enter_phase(id, Phase::Opening, Phase::Open);
             block.remind_watchdog();
             // Only a block that has started takes a UID from another.

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use actix::prelude::*;
-use troupe_protocol::{BlockId, ClosedBlock, Error, limits, meta, transcript_text};
+use troupe_protocol::{BlockId, ClosedBlock, Error, ErrorCode, limits, meta, transcript_text};
 
 use super::Registry;
 use crate::block::agent::last_entries;
@@ -28,16 +28,18 @@ impl ClosedBlocks {
     }
 
     /// For a block whose actor has stopped. One that shows nothing is not kept.
-    pub(super) fn keep(&self, block: &BlockHandle) -> io::Result<()> {
+    pub(super) fn keep(&self, block: &BlockHandle, full_screen: Option<String>) -> io::Result<()> {
         let record = block.record();
         let text = match block.controller {
-            _ if self.keep_for.is_zero() => return Ok(()),
+            _ if self.keep_for.is_zero() || record.is_forgotten => return Ok(()),
             Controller::None => return Ok(()),
             Controller::Agent(_) => transcript_text::render(&last_entries(&block.dir())?),
             Controller::Terminal(_) => {
                 Pane::open(&block.dir(), record.first_size)?.text(Some(limits::CLOSED_LINES), false)?
             }
         };
+        let parts = [Some(text), full_screen].into_iter().flatten().filter(|part| !part.is_empty());
+        let text = Vec::from_iter(parts).join("\n");
         if text.is_empty() {
             return Ok(());
         }
@@ -60,14 +62,21 @@ impl ClosedBlocks {
         self.files().into_iter().filter_map(about).collect()
     }
 
-    /// The newest that has this name, or else an id that begins so.
+    /// The newest that has this name, or else the one whose id begins so.
     pub fn find(&self, target: &str) -> Result<BlockId, Error> {
         let all = self.list();
         let named = all.iter().find(|block| block.name.as_ref().is_some_and(|name| name.is(target)));
-        let found = named.or_else(|| all.iter().find(|block| block.blockid.starts_with(target)));
-        found.map(|block| block.blockid).ok_or_else(|| {
-            Error::not_found(format!("no closed block has the name or id {target:?}; see `troupe closed ls`"))
-        })
+        let by_id = Vec::from_iter(all.iter().filter(|block| block.blockid.starts_with(target)));
+        match (named, by_id.as_slice()) {
+            (Some(block), _) | (None, &[block]) => Ok(block.blockid),
+            (None, []) => Err(Error::not_found(format!(
+                "no closed block has the name or id {target:?}; see `troupe closed ls`"
+            ))),
+            (None, _) => Err(Error::new(
+                ErrorCode::Ambiguous,
+                format!("several closed blocks have an id that begins {target:?}"),
+            )),
+        }
     }
 
     pub fn text(&self, id: BlockId) -> io::Result<String> {
@@ -77,7 +86,6 @@ impl ClosedBlocks {
 
     pub fn forget(&self, id: BlockId) -> io::Result<()> {
         fs::remove_file(self.file(id))
-            .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
     }
 
     /// Removes those that are too old or too many, and gives the time that the oldest of the rest has left.

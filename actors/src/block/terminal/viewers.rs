@@ -186,6 +186,20 @@ impl Handler<ReadText> for Terminal {
     }
 }
 
+/// The screen, if it is a full-screen program's.
+#[derive(Message)]
+#[rtype(result = "Option<String>")]
+pub(crate) struct ReadAlternate;
+
+impl Handler<ReadAlternate> for Terminal {
+    type Result = Option<String>;
+
+    fn handle(&mut self, _: ReadAlternate, ctx: &mut Context<Self>) -> Self::Result {
+        self.keep_pane_awake(ctx);
+        self.pane.is_alternate().ok()?.then(|| self.pane.text(None, false).ok())?
+    }
+}
+
 /// Where a reader has got to.
 #[derive(Clone, Copy)]
 pub(crate) struct ReadMark {
