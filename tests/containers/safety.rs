@@ -201,6 +201,25 @@ fn no_file_that_the_config_includes_can_be_written() {
     troupe.ok(&["agent", "sh", "--name", "box", "--container"]);
     let tries = "for file in first nested not/yet plain; do (echo >>$file) 2>/dev/null && echo $file; done";
     assert_eq!(inside(&troupe, "box", tries), "plain");
+    assert_eq!(inside(&troupe, "box", "mv not aside 2>/dev/null; touch not/other; ls not"), "other\nyet");
+}
+
+#[test]
+fn hooks_behind_a_link_that_could_be_changed_are_refused_and_the_remedy_works() {
+    let troupe = rigged(HOST_NETWORK);
+    git(&troupe, &["init", "-q"]);
+    let link = troupe.work().join(".git/hooks");
+    std::fs::create_dir(troupe.work().join("tools")).unwrap();
+    std::fs::rename(&link, troupe.work().join("tools/hooks")).unwrap();
+    std::os::unix::fs::symlink("../tools/hooks", &link).unwrap();
+    troupe.ok(&["agent", "sh", "--name", "box", "--container"]);
+    crate::failures::fails_alike(&troupe, "remove it, and give git the real path");
+
+    std::fs::remove_file(link).unwrap();
+    git(&troupe, &["config", "core.hooksPath", "tools/hooks"]);
+    git(&troupe, &["config", "core.worktree", ".."]);
+    let tries = "for try in 'echo >tools/hooks/x' 'mv tools aside' 'echo >tools/x'; do (eval $try) 2>/dev/null && echo $try; done";
+    assert_eq!(inside(&troupe, "box", tries), "echo >tools/x");
 }
 
 #[test]

@@ -4,8 +4,8 @@
 //! may widen what is mounted. And git on the host runs what a repository's hooks and config name, so
 //! those, and every file that says where they are, are read-only.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use super::fault::Fault;
 use crate::process::environment::expand_home;
@@ -106,58 +106,82 @@ impl Repository {
         (is_worktree || is_submodule).then_some(Self { root, own, common })
     }
 
-    /// Only a file that exists can be mounted read-only.
-    fn create_if_in_reach(&self, file: &Path) -> std::io::Result<()> {
-        let nearest = file.ancestors().find_map(|path| path.canonicalize().ok()).unwrap_or_default();
-        if file.symlink_metadata().is_err()
-            && (nearest.starts_with(&self.root) || nearest.starts_with(&self.common))
-        {
+    fn holds(&self, path: &Path) -> bool {
+        path.starts_with(&self.root) || path.starts_with(&self.common)
+    }
+
+    /// Whether the container could make something at this path, where nothing is.
+    fn is_gap(&self, path: &Path) -> bool {
+        let nearest = path.ancestors().find_map(|path| path.canonicalize().ok());
+        path.symlink_metadata().is_err() && nearest.is_some_and(|nearest| self.holds(&nearest))
+    }
+
+    /// The folders that lead to `path` and that the container could move aside. A link that it could point
+    /// elsewhere is an error, since a mount goes to where a link leads and leaves the link free.
+    fn way_to(&self, path: &Path) -> io::Result<Vec<PathBuf>> {
+        let mut folders = Vec::new();
+        for (parent, name) in path.ancestors().filter_map(|step| step.parent().zip(step.file_name())) {
+            let Ok(parent) = parent.canonicalize() else { continue };
+            let step = parent.join(name);
+            match (step.read_link(), self.holds(&parent)) {
+                (Ok(_), true) => {
+                    return Err(io::Error::other(format!(
+                        "git follows the symbolic link {}, which the container could change (remove it, and give git the real path)",
+                        step.display()
+                    )));
+                }
+                (Ok(target), false) if step.exists() => folders.extend(self.way_to(&parent.join(target))?),
+                (Err(_), true) if step.is_dir() => folders.push(step),
+                _ => {}
+            }
+        }
+        Ok(folders)
+    }
+
+    /// Only what exists can be mounted read-only.
+    fn fill_gaps(&self, obeyed: &Obeyed) -> io::Result<()> {
+        let Self { root, own, common } = self;
+        let folders = ["hooks", "worktrees", "modules"].map(|name| common.join(name));
+        let folders = folders.into_iter().chain(obeyed.hooks.iter().map(|hooks| root.join(hooks)));
+        folders.filter(|folder| self.is_gap(folder)).try_for_each(fs::create_dir_all)?;
+        let has_own_configs = fs::read_to_string(common.join("config"))
+            .is_ok_and(|config| config.to_lowercase().contains("worktreeconfig"));
+        let configs = [own, common].map(|dir| dir.join("config.worktree"));
+        let files = obeyed.includes.iter().chain(configs.iter().filter(|_| has_own_configs));
+        for file in files.filter(|file| self.is_gap(file)) {
             file.parent().map_or(Ok(()), fs::create_dir_all)?;
             fs::File::create_new(file)?;
         }
         Ok(())
     }
 
-    fn mounts(&self, obeyed: &Obeyed) -> std::io::Result<Vec<Mount>> {
+    fn mounts(&self, obeyed: &Obeyed) -> io::Result<Vec<Mount>> {
         let Self { root, own, common } = self;
-        let hooks =
-            obeyed.hooks.as_ref().map(|hooks| root.join(hooks)).filter(|hooks| hooks.starts_with(root));
-        let folders = ["hooks", "worktrees", "modules"].map(|name| common.join(name));
-        folders.iter().try_for_each(fs::create_dir_all)?;
-        hooks.iter().filter(|hooks| hooks.symlink_metadata().is_err()).try_for_each(fs::create_dir_all)?;
-        obeyed.includes.iter().try_for_each(|file| self.create_if_in_reach(file))?;
-        // A `commondir` file would cost it `core.worktree`, so all of its folder is read-only instead.
-        if obeyed.has_own_work_tree {
-            return Ok(vec![Mount::in_place(common, false), Mount::in_place(&root.join(".git"), false)]);
-        } else if !common.join(COMMON_DIR).exists() {
-            fs::write(common.join(COMMON_DIR), HERE)?;
-        }
-        if fs::read_to_string(common.join("config"))
-            .is_ok_and(|config| config.to_lowercase().contains("worktreeconfig"))
-        {
-            [own, common].into_iter().try_for_each(|dir| {
-                fs::File::options().append(true).create(true).open(dir.join("config.worktree")).map(drop)
-            })?;
-        }
+        self.fill_gaps(obeyed)?;
         let guarded = ["config", "config.worktree", "hooks", "worktrees", "modules", COMMON_DIR]
             .map(|name| common.join(name));
         let pointers = [COMMON_DIR, "gitdir", "config.worktree"].map(|name| own.join(name));
         let link = Some(root.join(".git")).filter(|link| link != own);
-        let guarded = guarded
-            .into_iter()
-            .chain(pointers)
-            .chain(link)
-            .chain(hooks)
-            .chain(obeyed.includes.iter().cloned());
-        let guarded = guarded
-            .filter_map(|path| path.canonicalize().ok())
-            .filter(|path| path != root && (path.starts_with(root) || path.starts_with(common)));
+        let hooks = obeyed.hooks.iter().map(|hooks| root.join(hooks));
+        let paths = guarded.into_iter().chain(pointers).chain(link).chain(hooks);
+        let paths = Vec::from_iter(paths.chain(obeyed.includes.iter().cloned()));
+        let ways = paths.iter().map(|path| self.way_to(path)).collect::<io::Result<Vec<_>>>()?;
+        // A `commondir` file would cost it `core.worktree`, so all of its folder is read-only instead.
+        let is_writable = !obeyed.has_own_work_tree;
+        if is_writable && !common.join(COMMON_DIR).exists() {
+            fs::write(common.join(COMMON_DIR), HERE)?;
+        }
+        let guarded = paths.iter().filter_map(|path| path.canonicalize().ok());
+        let guarded = guarded.filter(|path| path != root && self.holds(path));
+        let mut mounts = vec![Mount::in_place(common, is_writable), Mount::in_place(own, is_writable)];
+        mounts.extend(guarded.map(|path| Mount::in_place(&path, false)));
         // A folder that is a mount of its own cannot be moved aside.
-        Ok([common, own]
-            .into_iter()
-            .map(|dir| Mount::in_place(dir, true))
-            .chain(guarded.map(|path| Mount::in_place(&path, false)))
-            .collect())
+        for folder in ways.concat() {
+            if mounts.iter().all(|mount| mount.is_writable || !folder.starts_with(&mount.target)) {
+                mounts.push(Mount::in_place(&folder, true));
+            }
+        }
+        Ok(mounts)
     }
 }
 

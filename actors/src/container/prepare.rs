@@ -20,6 +20,7 @@ use super::{
 };
 use crate::access::digest;
 use crate::checkout::{git_includes, git_setting};
+use crate::process::environment::expand_home;
 use crate::runtime::Services;
 use crate::store::Batch;
 
@@ -184,7 +185,7 @@ impl Preparation<'_> {
         let forbidden = Forbidden { home: settings.data_dir.clone(), others: others.collect() };
         let setting = async |key| git_setting(&wish.cwd, &wish.env, key).await;
         let obeyed = Obeyed {
-            hooks: setting("core.hooksPath").await.map(PathBuf::from),
+            hooks: setting("core.hooksPath").await.map(|hooks| expand_home(hooks, &wish.user_home)),
             includes: match mounts::Repository::around(&wish.cwd) {
                 Some(repository) => git_includes(&repository.root, &wish.env).await,
                 None => Vec::new(),
