@@ -168,6 +168,8 @@ pub struct Pending {
     pub trust: Trust,
     /// Its first 200 characters.
     pub text: String,
+    /// It is held for a reason of its own, which `message.hold` events about its target do not change.
+    pub set_aside: bool,
     /// Only for one to another node of the fleet.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[ts(optional)]

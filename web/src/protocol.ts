@@ -621,6 +621,10 @@ export type Pending = { to: string, priority: Priority, tier: Tier, trust: Trust
  */
 text: string, 
 /**
+ * It is held for a reason of its own, which `message.hold` events about its target do not change.
+ */
+set_aside: boolean, 
+/**
  * Only for one to another node of the fleet.
  */
 node?: Name, request_id: RequestId, state: MessageState, 

@@ -151,6 +151,7 @@ impl Ledger {
             trust: header.receipt.from.trust(),
             node: header.terms.node.clone(),
             text: shortened(body, limits::CALL_TEXT_CHARS),
+            set_aside: matches!(header.aside, Some(Aside::Paused(_) | Aside::Unclaimed)),
         }
     }
 

@@ -14,11 +14,8 @@ export const messageSource: Source<Pending[]> = {
   apply(messages, { event, data }) {
     if (event === "message.hold") {
       const reason = data.reason ?? "it is on its way";
-      // These two reasons are about the message, so a change in its target leaves them as they are.
-      const followsTarget = (one: Pending): boolean =>
-        !/^(it ends a long|nothing is registered)/.test(one.reason ?? "");
       return messages.map((one) =>
-        isHeldFor(one, data.block_id) && followsTarget(one) ? { ...one, reason } : one,
+        isHeldFor(one, data.block_id) && !one.set_aside ? { ...one, reason } : one,
       );
     }
     if (event !== "message") return messages;
