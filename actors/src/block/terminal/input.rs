@@ -32,6 +32,13 @@ const ORDER_PATIENCE: Duration = Duration::from_secs(5);
 
 pub(super) type Reply = Deferred<Result<(), Error>>;
 
+pub(super) struct Numbered {
+    input: Input,
+    reply: Reply,
+    /// Gives up on the ones before it.
+    timer: SpawnHandle,
+}
+
 /// Its parts are applied in this order.
 #[derive(Default, Message)]
 #[rtype(result = "Result<(), Error>")]
@@ -74,30 +81,32 @@ impl Handler<Input> for Terminal {
     fn handle(&mut self, input: Input, ctx: &mut Context<Self>) -> Reply {
         let Some(number) = input.number else { return Deferred::now(self.apply_input(input, ctx)) };
         let reply = Deferred::later();
-        match self.order.arrive(number, (input, reply.clone())) {
-            Arrival::Repeat((_, reply)) => {
-                reply.send(Err(Error::new(
-                    ErrorCode::Conflict,
-                    format!("input {number} has come before; 0 starts a new count"),
-                )));
+        let timer = ctx.run_later(ORDER_PATIENCE, move |this, _| {
+            if let Some((Numbered { reply, .. }, missing)) = this.order.give_up(number) {
+                let message =
+                    format!("input {missing} never came, so {number} was not typed; 0 starts a new count");
+                reply.send(Err(Error::new(ErrorCode::Conflict, message)));
             }
-            Arrival::NoRoom((_, reply)) => {
-                let message = format!("{} inputs already wait for an earlier one", limits::EARLY_INPUTS);
-                reply.send(Err(Error::new(ErrorCode::Busy, message)));
-            }
-            Arrival::Due(due) if due.is_empty() => drop(ctx.run_later(ORDER_PATIENCE, move |this, _| {
-                if let Some(((_, reply), missing)) = this.order.give_up(number) {
-                    let message = format!(
-                        "input {missing} never came, so {number} was not typed; 0 starts a new count"
-                    );
-                    reply.send(Err(Error::new(ErrorCode::Conflict, message)));
-                }
-            })),
+        });
+        let refusal = match self.order.arrive(number, Numbered { input, reply: reply.clone(), timer }) {
+            Arrival::Repeat => Error::new(
+                ErrorCode::Conflict,
+                format!("input {number} has come before; 0 starts a new count"),
+            ),
+            Arrival::NoRoom => Error::new(
+                ErrorCode::Busy,
+                format!("{} inputs already wait for an earlier one", limits::EARLY_INPUTS),
+            ),
             Arrival::Due(due) => {
-                due.into_iter().for_each(|(input, reply)| reply.send(self.apply_input(input, ctx)))
+                for Numbered { input, reply, timer } in due {
+                    ctx.cancel_future(timer);
+                    reply.send(self.apply_input(input, ctx));
+                }
+                return reply;
             }
-        }
-        reply
+        };
+        ctx.cancel_future(timer);
+        Deferred::now(Err(refusal))
     }
 }
 

@@ -106,7 +106,7 @@ pub(crate) struct Terminal {
     /// Why the latest output could not be stored.
     disk_trouble: Option<String>,
     viewers: viewers::Viewers,
-    order: order::Order<(Input, input::Reply)>,
+    order: order::Order<input::Numbered>,
     lease_timer: Option<SpawnHandle>,
     postman: mail::Postman,
     tui: tui::Tui,

@@ -13,8 +13,8 @@ pub(super) enum Arrival<T> {
     /// It, and the early ones that follow it. None if it is early itself.
     Due(Vec<T>),
     /// Its number has come before.
-    Repeat(T),
-    NoRoom(T),
+    Repeat,
+    NoRoom,
 }
 
 impl<T> Default for Order<T> {
@@ -29,9 +29,9 @@ impl<T> Order<T> {
         if number == 0 {
             self.next = 0;
         } else if number < self.next || self.early.contains_key(&number) {
-            return Arrival::Repeat(item);
+            return Arrival::Repeat;
         } else if number > self.next && self.early.len() >= limits::EARLY_INPUTS {
-            return Arrival::NoRoom(item);
+            return Arrival::NoRoom;
         }
         self.early.insert(number, item);
         let due = std::iter::from_fn(|| self.early.remove(&self.next).inspect(|_| self.next += 1));
