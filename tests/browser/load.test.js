@@ -123,3 +123,16 @@ test("with 50 blocks and a flood in the next pane, every key is echoed and memor
   );
   assert.ok(late < early + 10, `${early} MiB grew to ${late}`);
 });
+
+test("a long list draws its first rows and the shown block, and the rest when asked", async (rig) => {
+  await rig.troupe("run", "--", "cat");
+  for (let n = 1; n < 160; n++) await rig.call("block.open", { meta: { controller: "cmd", cmd: "cat" } });
+  const page = await rig.signIn();
+  const names = page.locator(".blocks .name");
+  await page.getByRole("button", { name: "New shell" }).click();
+  await page.getByRole("button", { name: "Show 10 more" }).waitFor();
+  await page.locator(".blocks [aria-current=true]", { hasText: "shell" }).waitFor();
+  assert.equal(await names.count(), 151);
+  await page.getByRole("button", { name: "Show 10 more" }).click();
+  await until("all are listed", async () => (await names.count()) === 161);
+});

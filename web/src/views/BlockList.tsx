@@ -11,6 +11,7 @@ import { startDrag } from "./drag";
 import { Elsewhere } from "./Elsewhere";
 import { stepFocus } from "./focus";
 import { costOf, nameOf, programOf } from "./labels";
+import { useAbridged } from "./parts/Abridged";
 import { StateBadge } from "./parts/StateBadge";
 import { Whereabouts } from "./parts/Whereabouts";
 
@@ -72,9 +73,19 @@ export function BlockList({ session, roster }: { session: Session; roster: Roste
     if (of === "rest") return <h2>{roster.tabs.length > 0 ? "In no tab" : "Blocks"}</h2>;
     return <h2 class="tab">{of.name}</h2>;
   };
+  const all = outline(roster);
+  const [drawn, more] = useAbridged(
+    all.flatMap(({ families }) => families),
+    ({ block, drawer }) =>
+      [block, drawer].some((one) => one && (one.blockid === shown || waitsForPerson(roster, one))),
+  );
+  const isDrawn = new Set(drawn);
+  const groups = all
+    .map(({ of, families }) => ({ of, families: families.filter((family) => isDrawn.has(family)) }))
+    .filter(({ families }) => families.length > 0);
   return (
     <nav class="blocks" aria-label="Blocks" onKeyDown={(event) => stepFocus(event, "button")}>
-      {outline(roster).map((group) => (
+      {groups.map((group) => (
         <section key={typeof group.of === "string" ? group.of : group.of.tabid}>
           {heading(group)}
           <ul>
@@ -91,6 +102,7 @@ export function BlockList({ session, roster }: { session: Session; roster: Roste
           </ul>
         </section>
       ))}
+      {more}
       <Elsewhere session={session} />
     </nav>
   );

@@ -10,9 +10,11 @@ import type { Session } from "../../state/session";
 import { useStore } from "../../state/store";
 import { usageSource } from "../../state/usage";
 import { nameOf, sizeOf } from "../labels";
+import { useAbridged } from "../parts/Abridged";
 import { Page, Table } from "./Page";
 
 const POLL_MS = 1_000;
+const BUSY_PERCENT = 5;
 
 interface Line extends ActorInfo {
   depth: number;
@@ -37,6 +39,9 @@ function Plots({ session, roster }: { session: Session; roster: Roster }): VNode
     const now = samples.at(-1);
     return now && block.status.shellprocstatus === "running" ? [{ block, samples, now }] : [];
   });
+  const [drawn, more] = useAbridged(running, ({ samples }) =>
+    samples.some((one) => one.cpu_percent >= BUSY_PERCENT),
+  );
   const total = (key: "cpu_percent" | "memory_bytes"): number =>
     running.reduce((sum, { now }) => sum + now[key], 0);
   return (
@@ -46,7 +51,7 @@ function Plots({ session, roster }: { session: Session; roster: Roster }): VNode
         <span class="hint">{`${running.length} running · ${Math.round(total("cpu_percent"))}% CPU · ${sizeOf(total("memory_bytes"))}`}</span>
       </h3>
       <ul class="plots">
-        {running.map(({ block, samples, now }) => (
+        {drawn.map(({ block, samples, now }) => (
           <li key={block.blockid}>
             <button class="link name" onClick={() => session.view.show(block.blockid)}>
               {nameOf(block)}
@@ -64,6 +69,7 @@ function Plots({ session, roster }: { session: Session; roster: Roster }): VNode
           </li>
         ))}
       </ul>
+      {more}
     </>
   );
 }
@@ -102,6 +108,10 @@ function Actors({ session, roster }: { session: Session; roster: Roster }): VNod
     return lines;
   };
   const { value, failure } = useRequest(session, read, [], POLL_MS);
+  const [drawn, more] = useAbridged(
+    value ?? [],
+    ({ depth, state, mailbox, restarts }) => depth <= 1 || state !== "running" || mailbox + restarts > 0,
+  );
   const labelOf = (address: string): string => {
     const block = findBlock(roster, address.replace(/^(block:|container:troupe-)/, ""));
     return block
@@ -116,7 +126,7 @@ function Actors({ session, roster }: { session: Session; roster: Roster }): VNod
         label="Actors"
         heads={["Address", "State", "Mailbox", "Per second", "Restarts", "Last panic", "Action"]}
       >
-        {value?.map(({ address, depth, state, mailbox, capacity, rate, restarts, last_panic: panic }) => (
+        {drawn.map(({ address, depth, state, mailbox, capacity, rate, restarts, last_panic: panic }) => (
           <tr key={address}>
             <th scope="row" title={address} style={{ "--depth": depth }}>
               {labelOf(address)}
@@ -141,6 +151,7 @@ function Actors({ session, roster }: { session: Session; roster: Roster }): VNod
           </tr>
         ))}
       </Table>
+      {more}
     </>
   );
 }
