@@ -25,6 +25,9 @@ fn is_exported(key: &str) -> bool {
 
 const PART_BYTES: u64 = 1 << 20;
 
+/// sled waits for the disk in each batch.
+const RECORDS_AT_ONCE: u64 = 1_000;
+
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Line {
@@ -119,21 +122,25 @@ pub fn import(home: &Path, from: impl BufRead, env: Environment) -> Result<(), A
     let (store, blocks) = (draft.path().join("store"), draft.path().join("blocks"));
     fs::create_dir(&blocks)?;
     let disk = Disk::open(open(&store)?, &store, std::sync::Arc::new(drop))?;
-    let mut lines = serde_json::Deserializer::from_reader(from).into_iter();
+    let lines =
+        from.split(b'\n').filter(|line| !line.as_ref().is_ok_and(|line| line.trim_ascii().is_empty()));
+    let mut lines = lines.map(|line| Ok::<_, ArchiveError>(serde_json::from_slice(&line?)?));
     if !matches!(lines.next().transpose()?, Some(Line::TroupeExport(FORMAT))) {
         return Err(ArchiveError::Refused(
             "this is no export that this troupe reads; a newer one may have written it",
         ));
     }
-    loop {
+    let mut batch = Batch::default();
+    for count in 1.. {
+        if count % RECORDS_AT_ONCE == 0 {
+            disk.apply(std::mem::take(&mut batch))?;
+        }
         match lines.next().transpose()? {
             Some(Line::Record(key, value)) if key.starts_with("block/") => {
                 let record = Record { secret: new_secret(), ..serde_json::from_value(value)? };
-                disk.apply(
-                    Batch::default().put(ENVIRONMENTS, record.id, &env).put(RECORDS, record.id, &record),
-                )?;
+                batch = batch.put(ENVIRONMENTS, record.id, &env).put(RECORDS, record.id, &record);
             }
-            Some(Line::Record(key, value)) if is_exported(&key) => disk.apply(Batch::of_key(key, &value))?,
+            Some(Line::Record(key, value)) if is_exported(&key) => batch.join(Batch::of_key(key, &value))?,
             Some(Line::File(name, part))
                 if name.components().all(|part| matches!(part, Component::Normal(_))) =>
             {
@@ -146,6 +153,7 @@ pub fn import(home: &Path, from: impl BufRead, env: Environment) -> Result<(), A
             _ => return Err(ArchiveError::Refused("this export is cut short or damaged")),
         }
     }
+    disk.apply(batch)?;
     disk.sync()?;
     drop(disk);
     open_current(&store)?;
