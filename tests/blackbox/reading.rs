@@ -46,6 +46,7 @@ fn numbered_inputs_are_typed_in_order_and_once() {
     input(1).send().expect(200);
     troupe.shows(&id, "<0><1><2><3>");
     assert_has(&input(2).send().refused(409), "has come before");
+    assert_has(&input(5).send().refused(409), "input 4 never came");
 }
 
 #[test]
@@ -64,6 +65,7 @@ fn wait_finds_a_line_that_is_there_one_that_flies_past_and_one_in_a_transcript()
     );
     troupe.enter(&id, "");
     assert_eq!(printed(rare), "rare-42");
+    assert_eq!(troupe.ok(&["wait", &id, "--match", "^5100[01]$"]), "51001");
     troupe.enter(&id, "\r");
     assert_has(&complaint(1, never), "exited before anything matched");
     assert_has(&troupe.fails(1, &["wait", &id, "--match", "("]), "unclosed group");

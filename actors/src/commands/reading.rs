@@ -11,7 +11,7 @@ use troupe_protocol::{
 
 use super::Run;
 use crate::block::agent::ReadPage;
-use crate::block::terminal::{AwaitChange, RESTARTED, ReadSince, ReadText};
+use crate::block::terminal::{AwaitChange, RESTARTED, ReadSince, ReadText, Since};
 use crate::block::{BlockHandle, Controller, Explain};
 use crate::checkout::CHECKOUTS;
 use crate::{Caller, Runtime, attention, messaging};
@@ -165,17 +165,20 @@ async fn until_match(block: &BlockHandle, pattern: &Regex) -> Result<String, Err
     let Controller::Terminal(terminal) = &block.controller else {
         return until_transcript_match(block, pattern).await;
     };
-    let mut mark = None;
+    let mut since = Since::Lately;
     loop {
-        let (text, now) = terminal.insist(ReadSince(mark)).await??;
+        let (text, now) = terminal.insist(ReadSince(since)).await??;
         let this_run = text.rsplit(&format!("\n[{RESTARTED}]")).next().unwrap_or_default();
         match matching_lines(pattern, this_run) {
             Some(line) => return Ok(line),
+            None if matches!(since, Since::Lately) => since = Since::LongAgo,
             None if now.has_exited => return Err(too_late(block, "anything matched")),
-            None => mark = Some(now),
+            None => {
+                since = Since::Mark(now);
+                terminal.insist(AwaitChange(now)).await?;
+                tokio::time::sleep(BETWEEN_LOOKS).await;
+            }
         }
-        terminal.insist(AwaitChange(now)).await?;
-        tokio::time::sleep(BETWEEN_LOOKS).await;
     }
 }
 

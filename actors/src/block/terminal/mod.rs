@@ -41,7 +41,9 @@ pub(crate) use lease::Typist;
 pub(crate) use lifecycle::RESTARTED;
 use pane::Pane;
 pub(crate) use tui::Hooked;
-pub(crate) use viewers::{AwaitChange, Cursor, Follow, Item, Place, ReadAlternate, ReadSince, ReadText};
+pub(crate) use viewers::{
+    AwaitChange, Cursor, Follow, Item, Place, ReadAlternate, ReadSince, ReadText, Since,
+};
 
 pub(crate) const RUNS: Table<Run> = Table::new("terminal-run");
 

@@ -11,8 +11,8 @@ use super::{Terminal, disk_error};
 use crate::block::core::Life;
 use crate::kernel::Deferred;
 
-/// How far back a first look for a pattern goes.
-const FIRST_LOOK_LINES: usize = 10_000;
+/// How far back the search for a pattern goes.
+const LONG_AGO_LINES: usize = 10_000;
 
 /// How far a client has got.
 #[derive(Clone, Copy)]
@@ -209,18 +209,31 @@ pub(crate) struct ReadMark {
     pub has_exited: bool,
 }
 
-/// Text that holds every line written or changed since the mark.
+#[derive(Clone, Copy)]
+pub(crate) enum Since {
+    /// The last two screenfuls, which are quick to read.
+    Lately,
+    LongAgo,
+    Mark(ReadMark),
+}
+
+/// Text that holds every line written or changed since then.
 #[derive(Clone, Message)]
 #[rtype(result = "Result<(String, ReadMark), Error>")]
-pub(crate) struct ReadSince(pub Option<ReadMark>);
+pub(crate) struct ReadSince(pub Since);
 
 impl Handler<ReadSince> for Terminal {
     type Result = Result<(String, ReadMark), Error>;
 
-    fn handle(&mut self, ReadSince(mark): ReadSince, ctx: &mut Context<Self>) -> Self::Result {
+    fn handle(&mut self, ReadSince(since): ReadSince, ctx: &mut Context<Self>) -> Self::Result {
         self.keep_pane_awake(ctx);
         let (newlines, screens) = (self.state.newlines, 2 * usize::from(self.pane.size().rows));
-        let lines = mark.map_or(FIRST_LOOK_LINES, |mark| (newlines - mark.newlines) as usize) + screens;
+        let lines = screens
+            + match since {
+                Since::Lately => 0,
+                Since::LongAgo => LONG_AGO_LINES,
+                Since::Mark(mark) => (newlines - mark.newlines) as usize,
+            };
         let has_exited =
             matches!(self.life(), Life::Exited(..) | Life::Lost) && self.start_waiters.is_empty();
         Ok((
