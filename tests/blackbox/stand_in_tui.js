@@ -25,7 +25,7 @@ function draw() {
 
 async function turn(prompt) {
   record(prompt);
-  [draft, said, working] = ["", "you: ...", true];
+  [draft, said, working] = ["", `you: ${prompt.trim().split("\n")[0].slice(0, 60)}`, true];
   draw();
   if (has("hooks")) hook("UserPromptSubmit");
   const [word, file] = prompt.split(" ");

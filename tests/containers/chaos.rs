@@ -7,6 +7,7 @@ mod load;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread::ScopedJoinHandle;
 
 use serde_json::Value;
 use troupe_rig::{Far, Troupe, eventually, is_alive};
@@ -116,24 +117,27 @@ fn no_process_and_no_acknowledged_message_is_lost_and_everything_is_given_back()
         let here = terminals.iter().map(String::as_str).chain(named).map(|block| troupe.pid_of(block));
         Vec::from_iter(here.chain([far.troupe.blocks()[0]["status"]["shellprocpid"].as_u64().unwrap()]))
     };
-    let (before, is_over, mut counts) = (pids(), AtomicBool::new(false), BTreeMap::<_, u32>::new());
+    let (before, is_over, mut counts) = (pids(), AtomicBool::new(false), BTreeMap::<_, usize>::new());
     let (load, events) = (Load { troupe, is_over: &is_over }, load::CallEvents::watch(troupe));
 
-    let (sent, turns, calls) = std::thread::scope(|scope| {
+    let (sent, turns, calls, lost_reads) = std::thread::scope(|scope| {
         let load = &load;
         let sending = scope.spawn(|| load.send_to_bots());
         let asking = scope.spawn(|| load.ask_the_person());
         let taking_turns = AGENTS.map(|(agent, _)| scope.spawn(move || load.take_turns(agent)));
-        COUNTERS.into_iter().for_each(|(counter, _)| _ = scope.spawn(move || load.follow(counter)));
+        let following = COUNTERS.map(|(counter, _)| scope.spawn(move || load.follow(counter)));
         let (stop, mut faults) = (Stop(&is_over), Faults::new(troupe, &terminals, seed));
         for number in 0..count {
             // One server bears the last third, so that what it leaks shows at the end.
             *counts.entry(faults.strike(number, number < count / 3 * 2)).or_default() += 1;
         }
         drop(stop);
-        (sending.join().unwrap(), taking_turns.map(|turns| turns.join().unwrap()), asking.join().unwrap())
+        let joined = |thread: ScopedJoinHandle<usize>| thread.join().unwrap();
+        (joined(sending), taking_turns.map(joined), joined(asking), following.map(joined))
     });
 
+    let kills = counts.get(faults::SERVER_KILLS).copied().unwrap_or(0);
+    assert!(lost_reads.iter().all(|lost| *lost <= kills), "{lost_reads:?} reads were lost in {kills} kills");
     (0..sent)
         .for_each(|n| assert_eq!(troupe.receipt(&format!("m{n}"), "answered")["answer"], format!("m{n}")));
     let heard = Vec::from_iter(
@@ -160,6 +164,6 @@ fn no_process_and_no_acknowledged_message_is_lost_and_everything_is_given_back()
     assert_eq!(containers(), others);
     eventually(|| far.troupe.blocks().is_empty().then_some(()).ok_or("a far terminal is left".to_owned()));
     println!(
-        "seed {seed}: {counts:?}; {sent} messages, turns {turns:?}, {calls} calls with {ends} ends seen; {base:?} became {end:?}"
+        "seed {seed}: {counts:?}; {sent} messages, turns {turns:?}, {calls} calls with {ends} ends seen, lost reads {lost_reads:?}; {base:?} became {end:?}"
     );
 }

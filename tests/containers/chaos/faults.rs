@@ -14,6 +14,8 @@ use troupe_rig::{Socket, Troupe, eventually, signal};
 use super::insist;
 use crate::{BUSYBOX, container_of, docker};
 
+pub const SERVER_KILLS: &str = "server kills";
+
 /// The blocks whose processes are killed.
 pub fn open_victims(troupe: &Troupe) {
     troupe.ok(&["run", "--name", "victim", "--", "cat"]);
@@ -67,7 +69,7 @@ impl<'a> Faults<'a> {
     fn kill_server(&mut self) -> &'static str {
         self.troupe.kill_server();
         self.crashes.clear();
-        "server kills"
+        SERVER_KILLS
     }
 
     fn upgrade(&mut self) -> &'static str {
@@ -106,6 +108,10 @@ impl<'a> Faults<'a> {
     }
 
     fn kill_ssh(&self) -> &'static str {
+        // Killed while it connects, it would wait longer each time, and at last for half a minute.
+        let count = || self.troupe.ok(&["read", "far-counter", "--lines", "1"]).parse::<usize>().ok();
+        let first = eventually(|| count().ok_or("the link is down".to_owned()));
+        eventually(|| count().filter(|now| *now > first + 1).ok_or("nothing comes over the link".to_owned()));
         let bridge = Process(self.troupe.pid_of("far-counter") as u32);
         let is_ssh = |process: &Process| process.program().is_some_and(|name| name == "ssh");
         eventually(|| bridge.family().into_iter().find(is_ssh).ok_or("no ssh".to_owned()))

@@ -1,6 +1,6 @@
 //! What goes on meanwhile. Each loop checks its own results, and returns how often it went round.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufRead, BufReader};
 use std::process::Child;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -41,8 +41,8 @@ impl Load<'_> {
         self.rounds(20).inspect(send).count()
     }
 
-    /// As a client that comes back with its offset.
-    pub fn follow(&self, counter: &str) {
+    /// As a client that comes back with its offset. Returns how many reads were lost, which only a kill may cause.
+    pub fn follow(&self, counter: &str) -> usize {
         let (mut shown, bearer) = (Vec::new(), format!("Bearer {}", self.troupe.token()));
         for _ in self.rounds(20) {
             let path = format!("/api/v1/blocks/{counter}/attach?from={}", shown.len());
@@ -54,7 +54,11 @@ impl Load<'_> {
         // Any other line is a note of troupe's, as on a lost link.
         let lines = shown.rsplit_once('\n').unwrap().0.lines();
         let numbers = Vec::from_iter(lines.filter_map(|line| line.trim().parse::<usize>().ok()));
-        assert!(numbers.len() > 3 && numbers.iter().copied().eq(1..=numbers.len()), "{counter}: {shown:?}");
+        let distinct = BTreeSet::from_iter(&numbers).len();
+        assert!(numbers.len() > 3 && numbers[0] == 1 && distinct == numbers.len(), "{counter}: {shown:?}");
+        // A lost line end joins two numbers, which then fit neither neighbour.
+        let breaks = Vec::from_iter((1..numbers.len()).filter(|at| numbers[*at] != numbers[at - 1] + 1));
+        breaks.chunk_by(|one, next| one + 1 == *next).count()
     }
 
     pub fn take_turns(&self, agent: &str) -> usize {
