@@ -1,7 +1,6 @@
 //! `troupe close`.
 
-use rustix::process::Signal;
-use troupe_rig::{Troupe, assert_has, eventually, is_alive, signal};
+use troupe_rig::{Troupe, assert_has, eventually, is_alive};
 
 #[test]
 fn close_ends_children_that_detached_or_ignore_signals_and_nothing_else() {
@@ -53,9 +52,8 @@ fn close_reports_how_each_block_went() {
 fn what_outlived_a_killed_keeper_is_still_ended_by_close() {
     let troupe = Troupe::default();
     troupe.ok(&["run", "--name", "n", "--", "trap '' HUP; echo $$ >pid; exec env -i /bin/sleep 600"]);
-    let (stray, server) = (troupe.pid_in("pid"), troupe.server_pid());
-    signal(troupe.keeper_pid(), Signal::KILL);
-    eventually(|| if is_alive(server) { Err("the server still runs".to_owned()) } else { Ok(()) });
+    let stray = troupe.pid_in("pid");
+    troupe.kill_keeper();
     assert!(troupe.blocks().len() == 1 && is_alive(stray));
     troupe.ok(&["close", "n"]);
     assert!(!is_alive(stray));

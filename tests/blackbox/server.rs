@@ -184,7 +184,7 @@ fn after_the_keeper_is_killed_blocks_come_back_and_a_cut_turn_is_marked() {
     troupe.shows("sh", "earlier-2");
     let cut = troupe.ok(&["send", "bot", "stall never"]);
     troupe.receipt(&cut, "accepted");
-    signal(troupe.keeper_pid(), Signal::KILL);
+    troupe.kill_keeper();
     none_left(&troupe);
 
     assert_has(&troupe.shows("sh", "this is a new shell"), "earlier-2");

@@ -278,6 +278,20 @@ impl Troupe {
         })
     }
 
+    /// Returns once its server has gone too. A process that is still exiting takes connections, and drops them.
+    pub fn kill_keeper(&self) {
+        let pids = [self.keeper_pid(), self.server_pid()];
+        signal(pids[0], Signal::KILL);
+        for pid in pids {
+            eventually(|| match std::fs::read_to_string(format!("/proc/{pid}/status")) {
+                Ok(status) if !(status.contains("(zombie)") && status.contains("Threads:\t1\n")) => {
+                    Err(status)
+                }
+                _ => Ok(()),
+            });
+        }
+    }
+
     pub fn server_pid(&self) -> u64 {
         self.server_file()["pid"].as_u64().unwrap()
     }
